@@ -1,0 +1,1 @@
+//! SQL functions, operators and their typing rules.

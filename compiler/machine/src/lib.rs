@@ -1,0 +1,1 @@
+//! Machine values and control flow over LLVM.

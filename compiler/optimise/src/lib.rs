@@ -1,0 +1,1 @@
+//! Rewrites a plan into a faster one with the same answer.

@@ -1,0 +1,1 @@
+//! Lowers a plan to pipelines with explicit state and row layouts.

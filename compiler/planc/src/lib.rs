@@ -1,0 +1,1 @@
+//! Compiles query plans to native images.

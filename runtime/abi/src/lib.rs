@@ -1,0 +1,26 @@
+//! What generated code and the runtime agree on.
+//!
+//! Every layout, signature and descriptor that crosses the boundary of an image is declared here and
+//! nowhere else. A change to any of them needs a new [`ABI_VERSION`].
+
+mod call;
+mod error;
+mod id;
+mod schema;
+mod string;
+mod types;
+mod value;
+
+pub use call::*;
+pub use error::{Error, Fault, Result};
+pub use id::{Id, IdVec};
+pub use schema::{ColumnSchema, FileFormat, TableOptions, TableSchema};
+pub use string::Str;
+pub use types::{Physical, SqlType};
+pub use value::{Cell, Interval, Value};
+
+/// The runtime refuses an image with any other version.
+pub const ABI_VERSION: u32 = 1;
+
+/// The most rows that one call of a kernel sees.
+pub const BATCH_ROWS: usize = 2048;

@@ -1,0 +1,1 @@
+//! Arrow batches and IPC files in and out.

@@ -1,0 +1,16 @@
+//! Batches of columns, and the traits that readers and writers implement.
+//!
+//! Invariants of every column: a NULL's value is all zeros, a value lies in the range of its type, a VARCHAR is
+//! valid UTF-8, and a code is an index into its dictionary. Generated code relies on each without checking.
+
+mod arena;
+mod column;
+mod input;
+mod read;
+mod write;
+
+pub use arena::Arena;
+pub use column::{Column, Dictionary, Values};
+pub use input::{Described, Input};
+pub use read::{Bound, Location, Part, Scan, ScanColumn, Source};
+pub use write::{Chunk, Sink};

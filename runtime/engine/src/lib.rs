@@ -1,0 +1,1 @@
+//! Runs an image's pipelines on every core.

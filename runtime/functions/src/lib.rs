@@ -1,0 +1,67 @@
+//! SQL functions that generated code calls.
+
+use std::any::Any;
+
+use planrun_abi::{NativeFn, SqlType};
+use planrun_batch::Arena;
+
+/// One overload of a SQL function written in Rust. It is NULL if any argument is.
+#[derive(Debug)]
+pub struct Native {
+    /// The name that SQL calls it by.
+    pub name: &'static str,
+    /// The types of its arguments.
+    pub params: &'static [SqlType],
+    /// Whether the last argument may repeat.
+    pub variadic: bool,
+    /// The type of its result.
+    pub result: SqlType,
+    /// Whether it can be NULL although no argument is.
+    pub can_be_null: bool,
+    /// Whether it can fail.
+    pub can_fail: bool,
+    /// One line for the reference page.
+    pub doc: &'static str,
+    /// Its code.
+    pub code: NativeFn,
+}
+
+/// Every native function.
+pub fn natives() -> impl Iterator<Item = &'static Native> {
+    [].iter()
+}
+
+impl Native {
+    /// The name that an image imports it by, such as `lpad(VARCHAR,BIGINT,VARCHAR)`.
+    pub fn symbol(&self) -> String {
+        let params: Vec<_> = self.params.iter().map(SqlType::to_string).collect();
+        format!("{}({})", self.name, params.join(","))
+    }
+}
+
+impl PartialEq for Native {
+    fn eq(&self, other: &Self) -> bool {
+        (self.name, self.params) == (other.name, other.params)
+    }
+}
+
+impl Eq for Native {}
+
+impl std::hash::Hash for Native {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        (self.name, self.params).hash(state);
+    }
+}
+
+/// One worker's memory for the calls it makes.
+#[derive(Default)]
+pub struct Scratch {
+    /// Holds the long strings that functions return. The engine clears it between batches.
+    pub strings: Arena,
+    /// Why the last call that failed did so.
+    pub failure: String,
+    /// The instant that `now()` gives throughout the run, in microseconds.
+    pub now: i64,
+    /// What each call site keeps between rows, such as a compiled pattern.
+    pub sites: Vec<Option<Box<dyn Any + Send>>>,
+}

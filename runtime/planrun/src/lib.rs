@@ -1,0 +1,1 @@
+//! Loads compiled query plans and runs them on data files.

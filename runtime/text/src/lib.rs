@@ -1,0 +1,1 @@
+//! The CSV, JSON Lines and xlsx readers.

@@ -1,0 +1,1 @@
+//! SQL values as text, and the calendar.

@@ -1,0 +1,1 @@
+//! Result writers, and files that appear whole or not at all.
