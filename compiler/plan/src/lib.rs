@@ -4,8 +4,11 @@
 //! keeps the span of source text it came from. This crate does no I/O.
 
 mod aggregate;
+pub mod bounds;
 mod diagnostic;
 mod expr;
+mod facts;
+mod implied;
 mod node;
 mod primitive;
 mod source;
@@ -14,6 +17,7 @@ mod window;
 pub use aggregate::{AggregateCall, AggregateFunction, Moment};
 pub use diagnostic::{Diagnostic, Result, closest};
 pub use expr::{Comparison, Expr, ExprKind, Function, Subquery};
+pub use facts::{DAY, Facts, Judgement};
 pub use node::{Aggregate, Join, JoinKind, Node, Op, Recursive, Sort, SortKey};
 use planrun_abi::{IdVec, SqlType, TableSchema, Value, id};
 pub use primitive::Primitive;

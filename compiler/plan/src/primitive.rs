@@ -51,3 +51,10 @@ pub enum Primitive {
     /// Whether text matches a literal LIKE pattern, whose escape character is the backslash.
     Like,
 }
+
+impl Primitive {
+    /// Whether its second operand is a divisor, which must not be zero.
+    pub fn divides(self) -> bool {
+        matches!(self, Self::Divide | Self::DivideExactly | Self::Quotient | Self::Remainder | Self::FloorQuotient)
+    }
+}
