@@ -1,15 +1,30 @@
 //! SQL functions that generated code calls.
+//!
+//! Each is a safe Rust function inside its file's `natives!` list, which derives its signature from its Rust types.
+
+#[macro_use]
+mod declare;
+
+mod call;
+mod casts;
+mod types;
 
 use std::any::Any;
 
+pub use call::{Call, Site};
 use planrun_abi::{NativeFn, SqlType};
 use planrun_batch::Arena;
+pub use types::{Answer, Argument, Bytes, Date, Decimal, Rest, Result, Text, Time, Timestamp, TimestampTz};
 
 /// One overload of a SQL function written in Rust. It is NULL if any argument is.
 #[derive(Debug)]
 pub struct Native {
-    /// The name that SQL calls it by.
+    /// The name that SQL calls it by. One that starts with `_` is for the compiler's own use.
     pub name: &'static str,
+    /// Its other names.
+    pub aliases: &'static [&'static str],
+    /// The names of its arguments.
+    pub param_names: &'static [&'static str],
     /// The types of its arguments.
     pub params: &'static [SqlType],
     /// Whether the last argument may repeat.
@@ -26,9 +41,12 @@ pub struct Native {
     pub code: NativeFn,
 }
 
+/// Every native function, under its heading in the reference page.
+pub static SECTIONS: &[(&str, &[Native])] = &[("Conversion", casts::NATIVES)];
+
 /// Every native function.
 pub fn natives() -> impl Iterator<Item = &'static Native> {
-    [].iter()
+    SECTIONS.iter().flat_map(|(_, natives)| *natives)
 }
 
 impl Native {
@@ -64,4 +82,8 @@ pub struct Scratch {
     pub now: i64,
     /// What each call site keeps between rows, such as a compiled pattern.
     pub sites: Vec<Option<Box<dyn Any + Send>>>,
+    /// Where a function builds a VARCHAR.
+    pub text: String,
+    /// Where a function builds a BLOB.
+    pub bytes: Vec<u8>,
 }

@@ -1,0 +1,3 @@
+//! Conversions that generated code leaves to the runtime.
+
+natives!();
