@@ -4,13 +4,21 @@
 //! valid UTF-8, and a code is an index into its dictionary. Generated code relies on each without checking.
 
 mod arena;
+mod buffer;
 mod column;
+mod cpu;
+mod guard;
 mod input;
+mod names;
 mod read;
 mod write;
 
 pub use arena::Arena;
+pub use buffer::Buffer;
 pub use column::{Column, Dictionary, Values};
+pub use cpu::{has_avx2, vectorised};
+pub use guard::guard;
 pub use input::{Described, Input};
+pub use names::{match_names, name_key};
 pub use read::{Bound, Location, Part, Scan, ScanColumn, Source};
 pub use write::{Chunk, Sink};
