@@ -8,6 +8,7 @@ mod declare;
 mod call;
 mod casts;
 mod types;
+mod wide;
 
 use std::any::Any;
 
@@ -42,7 +43,7 @@ pub struct Native {
 }
 
 /// Every native function, under its heading in the reference page.
-pub static SECTIONS: &[(&str, &[Native])] = &[("Conversion", casts::NATIVES)];
+pub static SECTIONS: &[(&str, &[Native])] = &[("Conversion", casts::NATIVES), ("Wide arithmetic", wide::NATIVES)];
 
 /// Every native function.
 pub fn natives() -> impl Iterator<Item = &'static Native> {
