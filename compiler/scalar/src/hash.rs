@@ -15,16 +15,18 @@ const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
 /// 64 bits, all well mixed, that depend on `seed` and on `value`. Values that are the [`same`](crate::same) get the
 /// same hash, whatever is known of their ranges.
 pub fn hash<'c>(code: &Code<'_, 'c>, value: &SqlValue<'c>, seed: Val<'c>) -> Val<'c> {
-    let word = match value.ty.physical() {
-        Physical::Str => string_word(code, View::split(code, value.data)),
+    // One fold leaves some bits of evenly spaced keys in a pattern, so every value goes through two.
+    let mix = |word| fold(code, code.xor(word, key(code, 0)), key(code, 2));
+    let digest = match value.ty.physical() {
+        Physical::Str => string_digest(code, View::split(code, value.data)),
         Physical::F32 | Physical::F64 => {
-            code.zext(code.bitcast(value.canonical(code).data, Ty::Int(value.data.ty().bits())), Ty::I64)
+            mix(code.zext(code.bitcast(value.canonical(code).data, Ty::Int(value.data.ty().bits())), Ty::I64))
         }
-        Physical::Interval => integer_word(code, emit_interval_length(code, value.data)),
-        _ => integer_word(code, value.narrowest(code)),
+        Physical::Interval => mix(integer_word(code, emit_interval_length(code, value.data))),
+        _ => mix(integer_word(code, value.narrowest(code))),
     };
-    let word = value.valid.map_or(word, |valid| code.select(valid, word, key(code, 3)));
-    fold(code, code.xor(word, code.xor(seed, key(code, 0))), code.i64(GOLDEN as i64))
+    let digest = value.valid.map_or(digest, |valid| code.select(valid, digest, key(code, 3)));
+    fold(code, code.xor(digest, seed), code.i64(GOLDEN as i64))
 }
 
 /// A 128-bit integer in 64 bits, which are its own if it fits them.
@@ -33,12 +35,12 @@ fn integer_word<'c>(code: &Code<'_, 'c>, integer: Val<'c>) -> Val<'c> {
         return integer;
     }
     let (low, high) = halves(code, integer);
-    code.xor(low, code.mul(code.sub(high, code.ashr(low, code.i64(63))), key(code, 1)))
+    code.add(low, code.mul(code.sub(high, code.ashr(low, code.i64(63))), key(code, 1)))
 }
 
-fn string_word<'c>(code: &Code<'_, 'c>, view: View<'c>) -> Val<'c> {
+fn string_digest<'c>(code: &Code<'_, 'c>, view: View<'c>) -> Val<'c> {
     let long = || {
-        let helper = code.module().helper("hash_string", &[Ty::Ptr, Ty::I64], Some(Ty::I64), long_string_word);
+        let helper = code.module().helper("hash_string", &[Ty::Ptr, Ty::I64], Some(Ty::I64), long_string_digest);
         code.call(helper, &[view.address(code), view.length(code)], Ty::I64)
     };
     let short = || fold(code, code.xor(view.head, key(code, 1)), code.xor(view.tail, key(code, 2)));
@@ -46,7 +48,7 @@ fn string_word<'c>(code: &Code<'_, 'c>, view: View<'c>) -> Val<'c> {
 }
 
 /// Defines the digest of at least 8 bytes. It takes 32 a round, and loads near the end start early.
-fn long_string_word(code: &Code<'_, '_>) {
+fn long_string_digest(code: &Code<'_, '_>) {
     let [bytes, length] = code.params();
     let last = code.sub(length, code.i64(8));
     let offset = code.variable(code.i64(0));

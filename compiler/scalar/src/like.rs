@@ -2,6 +2,7 @@
 
 use planc_machine::{Code, Int, Val};
 use planrun_abi::SqlType;
+use planrun_functions::LikeToken;
 
 use crate::step::{Step, native};
 use crate::string::PREFIX_BYTES;
@@ -17,21 +18,19 @@ pub(crate) fn emit<'c>(step: &Step<'_, '_, 'c>, args: &[SqlValue<'c>], pattern: 
     match pattern.and_then(parts).filter(|parts| parts.len() <= MAX_PARTS).as_deref() {
         Some([whole]) => step.result(view.equals(code, View::constant(code, whole))),
         Some([start, middle @ .., end]) => step.result(matches(code, view, start, middle, end)),
-        _ => step.call(native("like", SqlType::Varchar), args),
+        _ => step.call(native("_like_escaped", SqlType::Varchar), args),
     }
 }
 
 /// The text between the `%`s of a pattern, unless it has a `_`. Only the first and the last part can be empty.
 fn parts(pattern: &[u8]) -> Option<Vec<Vec<u8>>> {
     let (mut parts, mut part) = (Vec::new(), Vec::new());
-    let mut bytes = pattern.iter().copied();
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'_' => return None,
-            b'%' if parts.is_empty() || !part.is_empty() => parts.push(std::mem::take(&mut part)),
-            b'%' => {}
-            b'\\' => part.push(bytes.next()?),
-            _ => part.push(byte),
+    for token in LikeToken::parse(str::from_utf8(pattern).ok()?, "\\").ok()? {
+        match token {
+            LikeToken::AnyCharacter => return None,
+            LikeToken::AnyText if parts.is_empty() || !part.is_empty() => parts.push(std::mem::take(&mut part)),
+            LikeToken::AnyText => {}
+            LikeToken::Text(text) => part.extend(text.bytes()),
         }
     }
     parts.push(part);

@@ -24,11 +24,10 @@ pub(crate) struct Step<'s, 'a, 'c> {
     catch: Option<Block<'c>>,
 }
 
-/// The native of this name whose first parameter has this type, with the fewest parameters.
+/// The native of this name whose first parameter has this type.
 pub(crate) fn native(name: &str, first: SqlType) -> &'static Native {
     let first = if let SqlType::Decimal { .. } = first { WIDE } else { first };
-    let found = natives().filter(|native| native.name == name && native.params.first() == Some(&first));
-    let found = found.min_by_key(|native| native.params.len());
+    let found = natives().find(|native| native.name == name && native.params.first() == Some(&first));
     found.unwrap_or_else(|| panic!("the runtime has no {name}({first})"))
 }
 

@@ -3,10 +3,7 @@
 use planrun_abi::{Cell, Interval, SqlType};
 use planrun_value::{self as value, Fraction, ParseError, Rounding::Nearest};
 
-use crate::{Bytes, Call, Date, Decimal, Result, Text, Time, Timestamp, TimestampTz};
-
-/// The most characters of a text that an error shows.
-const MAX_SHOWN: usize = 100;
+use crate::{Bytes, Call, Date, Decimal, Result, Text, Time, Timestamp, TimestampTz, quoted};
 
 natives!(
     /// A BOOLEAN as text.
@@ -122,11 +119,5 @@ fn read_exact(text: &str, ty: SqlType) -> Result<i128> {
 }
 
 fn read<T>(text: &str, parse: impl FnOnce(&[u8]) -> std::result::Result<T, ParseError>) -> Result<T> {
-    parse(text.as_bytes()).map_err(|error| explain(text, error))
-}
-
-#[cold]
-fn explain(text: &str, error: ParseError) -> String {
-    let (shown, rest) = text.split_at(text.char_indices().nth(MAX_SHOWN).map_or(text.len(), |(at, _)| at));
-    format!("cannot convert {shown:?}{}: {error}", if rest.is_empty() { "" } else { "..." })
+    parse(text.as_bytes()).map_err(|error| format!("cannot convert {}: {error}", quoted(text)))
 }

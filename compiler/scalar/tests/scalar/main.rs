@@ -1,0 +1,9 @@
+//! Runs generated code through the JIT, against plain Rust.
+
+mod exact;
+mod floats;
+mod harness;
+mod keys;
+mod logic;
+mod samples;
+mod strings;
