@@ -7,12 +7,22 @@ mod declare;
 
 mod call;
 mod casts;
+mod control;
+mod like;
+mod limits;
+mod part;
+mod rounding;
+mod text;
 mod types;
 mod wide;
 
 use std::any::Any;
 
 pub use call::{Call, Site};
+pub use like::LikeToken;
+use limits::{check_length, quoted};
+pub use part::Part;
+pub use rounding::RoundingMode;
 use planrun_abi::{NativeFn, SqlType};
 use planrun_batch::Arena;
 pub use types::{Answer, Argument, Bytes, Date, Decimal, Rest, Result, Text, Time, Timestamp, TimestampTz};
@@ -43,7 +53,7 @@ pub struct Native {
 }
 
 /// Every native function, under its heading in the reference page.
-pub static SECTIONS: &[(&str, &[Native])] = &[("Conversion", casts::NATIVES), ("Wide arithmetic", wide::NATIVES)];
+pub static SECTIONS: &[(&str, &[Native])] = &[("Numbers", rounding::NATIVES), ("Text", text::NATIVES), ("Patterns", like::NATIVES), ("Dates and times", control::NATIVES), ("Conversion", casts::NATIVES), ("Wide arithmetic", wide::NATIVES)];
 
 /// Every native function.
 pub fn natives() -> impl Iterator<Item = &'static Native> {

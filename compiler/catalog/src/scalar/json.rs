@@ -1,0 +1,3 @@
+//! x
+
+pub(super) fn declare(_: &mut super::Scalars) {}
