@@ -11,7 +11,9 @@ mod facts;
 mod implied;
 mod node;
 mod primitive;
+mod scope;
 mod source;
+mod verify;
 mod window;
 
 pub use aggregate::{AggregateCall, AggregateFunction, Moment};

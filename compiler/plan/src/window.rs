@@ -15,6 +15,9 @@ pub struct Window {
     pub ties: Option<Vec<ColumnId>>,
     /// The columns it appends.
     pub calls: Vec<(ColumnId, WindowCall)>,
+    /// If set, rows whose `rank()` exceeds this may be dropped before the calls are computed, or kept. The optimiser
+    /// sets it where every call is a ranking and a filter above drops those rows anyway.
+    pub limit: Option<u64>,
 }
 
 /// One function over a window. Its type is that of the column it defines.

@@ -1,0 +1,3 @@
+//! Decides what is computed once and read many times.
+
+pub mod arrange;
