@@ -4,6 +4,7 @@
 //! valid UTF-8, and a code is an index into its dictionary. Generated code relies on each without checking.
 
 mod arena;
+mod bits;
 mod buffer;
 mod column;
 mod cpu;
@@ -15,10 +16,11 @@ mod read;
 mod write;
 
 pub use arena::Arena;
+pub use bits::{expand_bits, word_at};
 pub use buffer::Buffer;
 pub use column::{Column, Dictionary, Values};
 pub use cpu::{has_avx2, vectorised};
-pub use fit::{Fit, Misfit, Stored};
+pub use fit::{Fit, Misfit, Stored, widen_half};
 pub use guard::guard;
 pub use input::{Described, Input};
 pub use names::{match_names, name_key};

@@ -5,7 +5,7 @@ mod integers;
 mod stored;
 
 use planrun_abi::{Cell, ColumnSchema, Error, Physical, SqlType, Str, Value};
-pub use stored::Stored;
+pub use stored::{Stored, widen_half};
 
 use self::integers::Integers;
 use crate::{Location, Values};

@@ -81,3 +81,16 @@ impl Stored {
         i128::from_le_bytes(wide) << spare >> spare
     }
 }
+
+/// The value of an IEEE half-precision float.
+pub fn widen_half(bits: u16) -> f32 {
+    const EXPONENT: u16 = 0x7c00;
+    /// The difference between the two formats' exponent biases, as a factor.
+    const REBIAS: f32 = (1u128 << 112) as f32;
+    let magnitude = u32::from(bits & 0x7fff) << 13;
+    let magnitude = match bits & EXPONENT {
+        EXPONENT => magnitude | f32::INFINITY.to_bits(),
+        _ => (f32::from_bits(magnitude) * REBIAS).to_bits(),
+    };
+    f32::from_bits(magnitude | u32::from(bits & 0x8000) << 16)
+}

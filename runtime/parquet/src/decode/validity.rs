@@ -1,0 +1,135 @@
+//! Definition levels, as a bitmap in which the value of any row is found in constant time.
+
+use bytemuck::cast_slice_mut;
+use planrun_batch::{expand_bits, vectorised};
+
+use super::hybrid::Run;
+use super::unpack::unpack_one;
+use super::{Picks, low_bits, word_at};
+
+/// The most bits that an unaligned load or store of a word is sure to move.
+const PIECE: usize = 56;
+const WORD: usize = u64::BITS as usize;
+
+/// Which rows of a page have a value.
+pub struct Validity {
+    /// A bit a row, then zeros for at least a word.
+    words: Vec<u64>,
+    /// The bits set in the words before each.
+    before: Vec<u32>,
+}
+
+impl Validity {
+    /// Reads levels in the hybrid encoding. The outer `None` means too few levels, and the inner one no NULL.
+    pub fn from_hybrid(levels: &[u8], max_level: u32, rows: usize) -> Option<Option<Self>> {
+        let width = max_level.ilog2() as usize + 1;
+        let first = Run::at(levels, 0, width)?;
+        if !first.is_packed && first.len >= rows && first.value(levels, width) == max_level {
+            return Some(None);
+        }
+        let mut words = vec![0; rows / WORD + 2];
+        let bitmap = cast_slice_mut(&mut words);
+        vectorised(
+            #[inline(always)]
+            || match width {
+                1 => write_runs(levels, 1, 1, rows, bitmap),
+                _ => write_runs(levels, width, max_level, rows, bitmap),
+            },
+        )?;
+        Some(Self::new(words, rows))
+    }
+
+    /// Reads levels in the deprecated encoding, most significant bit first. Also returns the bytes that they take.
+    pub fn from_bit_packed(page: &[u8], max_level: u32, rows: usize) -> Option<(Option<Self>, usize)> {
+        let width = max_level.ilog2() as usize + 1;
+        let levels = page.get(..(rows * width).div_ceil(8))?;
+        let mut words = vec![0; rows / WORD + 2];
+        for row in 0..rows {
+            let bits = (row * width..(row + 1) * width).map(|bit| u32::from(levels[bit / 8] >> (7 - bit % 8) & 1));
+            words[row / WORD] |= u64::from(bits.fold(0, |level, bit| level << 1 | bit) == max_level) << (row % WORD);
+        }
+        Some((Self::new(words, rows), levels.len()))
+    }
+
+    fn new(words: Vec<u64>, rows: usize) -> Option<Self> {
+        let mut before = vec![0; words.len()];
+        let values = vectorised(
+            #[inline(always)]
+            || {
+                words.iter().zip(&mut before).fold(0, |values, (word, before)| {
+                    *before = values;
+                    values + word.count_ones()
+                })
+            },
+        );
+        ((values as usize) < rows).then_some(Self { words, before })
+    }
+
+    /// How many rows before `row` have a value.
+    #[inline(always)]
+    pub fn values_before(&self, row: usize) -> usize {
+        (self.before[row / WORD] + (self.words[row / WORD] & low_bits(row % WORD)).count_ones()) as usize
+    }
+
+    /// Writes a byte for each of `rows` to `valid`, which has slack, and returns the values of those that have one.
+    pub fn select<'a>(&self, rows: Picks, valid: &mut [u8], values: &'a mut [u32]) -> Picks<'a> {
+        match rows {
+            Picks::Run { start, len } => {
+                expand_bits(bytemuck::cast_slice(&self.words), start, &mut valid[..len.next_multiple_of(8)]);
+                let first = self.values_before(start);
+                Picks::Run { start: first, len: self.values_before(start + len) - first }
+            }
+            Picks::Listed { positions, shift } => {
+                let count = vectorised(
+                    #[inline(always)]
+                    || self.select_listed(positions, shift, valid, values),
+                );
+                Picks::Listed { positions: &values[..count], shift: 0 }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn select_listed(&self, rows: &[u32], shift: u32, valid: &mut [u8], values: &mut [u32]) -> usize {
+        let (words, before, mut count) = (&self.words[..], &self.before[..self.words.len()], 0);
+        for (valid, &row) in valid.iter_mut().zip(rows) {
+            let row = row.wrapping_add(shift) as usize;
+            let word = words[row / WORD];
+            *valid = (word >> (row % WORD) & 1) as u8;
+            values[count] = before[row / WORD] + (word & low_bits(row % WORD)).count_ones();
+            count += usize::from(*valid);
+        }
+        count
+    }
+}
+
+/// Runs are short and their kinds unpredictable where NULLs are scattered, so both kinds take the same path.
+#[inline(always)]
+fn write_runs(levels: &[u8], width: usize, max_level: u32, rows: usize, bitmap: &mut [u8]) -> Option<()> {
+    let (mut offset, mut row, mut partial_byte) = (0, 0, 0);
+    while row < rows {
+        let run = Run::at(levels, offset, width)?;
+        let repeated = u64::from(run.value(levels, width) == max_level).wrapping_neg();
+        let (len, mut done) = (run.len.min(rows - row), 0);
+        loop {
+            let count = (len - done).min(PIECE);
+            let packed = match width {
+                1 => word_at(levels, (run.start + done / 8).min(run.end)),
+                _ if run.is_packed => (0..count).fold(0, |bits, at| {
+                    bits | u64::from(unpack_one(levels, 8 * run.start + (done + at) * width, width) == max_level) << at
+                }),
+                _ => 0,
+            };
+            let bits = std::hint::select_unpredictable(run.is_packed, packed, repeated) & low_bits(count);
+            let word = partial_byte | bits << (row % 8);
+            bitmap[row / 8..row / 8 + 8].copy_from_slice(&word.to_le_bytes());
+            partial_byte = word >> ((row % 8 + count) & !7);
+            (row, done) = (row + count, done + count);
+            if done == len {
+                break;
+            }
+        }
+        offset = run.end;
+    }
+    Some(())
+}
