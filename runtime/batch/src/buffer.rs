@@ -114,6 +114,6 @@ impl Input {
 
     /// The error for a file whose structure is broken in the way that `detail` says.
     pub fn damaged(&self, detail: impl std::fmt::Display) -> Error {
-        Error::data(format!("{} is damaged: {detail}\nwrite or copy the file again", self.name))
+        crate::trouble::damaged(&self.name, detail)
     }
 }

@@ -4,13 +4,13 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use parquet::file::metadata::ColumnChunkMetaData;
+use planrun_batch::Outcome;
 
 use crate::dictionary::DictionaryPage;
 use crate::footer::{FileColumn, page_bytes};
 use crate::group::Group;
 use crate::page::DataPage;
 use crate::page_reader::PageReader;
-use crate::trouble::Outcome;
 
 /// One column of one row group.
 #[derive(Clone, Copy)]

@@ -4,11 +4,10 @@ use std::cell::RefCell;
 
 use bytes::Bytes;
 use parquet::basic::CompressionCodec;
-use planrun_batch::Buffer;
+use planrun_batch::{Buffer, Outcome};
 use zstd::bulk::Decompressor;
 
 use crate::snappy;
-use crate::trouble::Outcome;
 
 thread_local! {
     static ZSTD: RefCell<Decompressor<'static>> = RefCell::default();

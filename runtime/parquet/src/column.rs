@@ -3,12 +3,11 @@
 use std::ops::Range;
 
 use planrun_abi::{BATCH_ROWS, Result};
-use planrun_batch::{Buffer, Column, Misfit, Values};
+use planrun_batch::{Buffer, Column, Outcome, Values};
 
 use crate::chunk::{Chunk, PageCursor};
 use crate::decode::{Picks, SLACK, spread, spread_values};
 use crate::page::{Body, DataPage, OpenPage};
-use crate::trouble::{Outcome, Trouble};
 
 /// One part's state for one column. It costs nothing until the column is read.
 #[derive(Default)]
@@ -41,24 +40,16 @@ struct Work<'a> {
     valid: &'a mut [u8],
 }
 
-enum Failure {
-    Trouble(Trouble),
-    Misfit(Misfit),
-}
-
 impl ColumnReader {
     pub fn read(&mut self, chunk: Chunk, wanted: Wanted, scratch: &mut Scratch, out: &mut Column) -> Result<()> {
-        self.decode(chunk, wanted, scratch.work(), out).map_err(|failure| {
+        self.decode(chunk, wanted, scratch.work(), out).map_err(|trouble| {
             // Codes may be half written.
             out.write_flat();
-            match failure {
-                Failure::Trouble(trouble) => chunk.group.error(chunk.column, wanted.row(0), trouble),
-                Failure::Misfit(misfit) => chunk.column.fit.error(&misfit, &chunk.group.locate(wanted.row(misfit.row))),
-            }
+            trouble.error(chunk.column.fit.declared(), |index| chunk.group.locate(wanted.row(index)))
         })
     }
 
-    fn decode(&mut self, chunk: Chunk, wanted: Wanted, work: Work, out: &mut Column) -> Result<(), Failure> {
+    fn decode(&mut self, chunk: Chunk, wanted: Wanted, work: Work, out: &mut Column) -> Outcome<()> {
         self.open_pages(chunk, wanted)?;
         let fit = &chunk.column.fit;
         let Work { positions, codes, unpacked, valid } = work;
@@ -103,7 +94,7 @@ impl ColumnReader {
             spread_values(target, segments.values, valid);
         }
         // SAFETY: the strings lie in open pages or the dictionary, and `decode` tells whether they are UTF-8.
-        Ok(unsafe { fit.finish(&self.stored, out, wanted.len, known_text) }?)
+        unsafe { fit.finish(&self.stored, out, wanted.len, known_text) }
     }
 
     /// Leaves open exactly the pages that hold a wanted row.
@@ -196,17 +187,5 @@ impl Scratch {
         let (positions, words) = bytemuck::cast_slice_mut(words).split_at_mut(ROOM);
         let (codes, unpacked) = words.split_at_mut(ROOM);
         Work { positions, codes, unpacked, valid }
-    }
-}
-
-impl From<Trouble> for Failure {
-    fn from(trouble: Trouble) -> Self {
-        Self::Trouble(trouble)
-    }
-}
-
-impl From<Misfit> for Failure {
-    fn from(misfit: Misfit) -> Self {
-        Self::Misfit(misfit)
     }
 }

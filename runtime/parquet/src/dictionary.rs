@@ -5,12 +5,11 @@ use std::sync::{Arc, OnceLock};
 use parquet::basic::Encoding;
 use parquet::column::page::Page;
 use planrun_abi::Physical;
-use planrun_batch::{Dictionary, Fit, Values};
+use planrun_batch::{Dictionary, Fit, Outcome, Values};
 
 use crate::codec::decompress;
 use crate::decode::{Cursor, Form, Picks, Plain};
 use crate::page_reader::RawPage;
-use crate::trouble::Outcome;
 
 /// More numbers than this are cheaper to fit and compute on row by row than entry by entry.
 const MOST_CODED_NUMBERS: usize = 4096;

@@ -13,7 +13,6 @@ use planrun_batch::{Buffer, Described, Fit, Input, Scan, guard, match_names};
 
 use crate::leaf::Leaf;
 use crate::prune::Filter;
-use crate::trouble::library_detail;
 
 const MAGIC: &[u8] = b"PAR1";
 const ENCRYPTED_MAGIC: &[u8] = b"PARE";
@@ -136,7 +135,7 @@ fn decode_metadata(
 }
 
 fn unreadable(input: &Input, detail: &str) -> Error {
-    input.damaged(format_args!("its footer cannot be read ({})", library_detail(detail)))
+    input.damaged(format_args!("its footer cannot be read ({detail})"))
 }
 
 /// Checks that every flat column has a chunk within the file in each row group, with a value for each row.

@@ -9,9 +9,8 @@ use planrun_abi::{Error, Result};
 use planrun_batch::Location;
 
 use crate::chunk::{Chunk, SharedChunk, lock};
-use crate::footer::{File, FileColumn};
+use crate::footer::File;
 use crate::prune;
-use crate::trouble::Trouble;
 
 /// A row group. Rows are counted from its start, and all its parts but the last have the same number of them.
 pub struct Group {
@@ -76,17 +75,5 @@ impl Group {
 
     pub fn locate(&self, row: u64) -> Location {
         Location { file: self.file.input.name.clone(), unit: "row", number: self.rows_before + row + 1 }
-    }
-
-    /// The error for `trouble` in a column, met in the batch that starts at `row`.
-    pub fn error(&self, column: &FileColumn, row: u64, trouble: Trouble) -> Error {
-        match trouble {
-            Trouble::Other(error) => error,
-            Trouble::Damage(detail) => self.file.input.damaged(format_args!(
-                "in column {}, at or after row {}: {detail}",
-                column.leaf.name(),
-                self.locate(row).number
-            )),
-        }
     }
 }

@@ -18,7 +18,6 @@ mod part;
 mod prune;
 mod snappy;
 mod source;
-mod trouble;
 
 use std::sync::Arc;
 

@@ -6,13 +6,13 @@ use std::sync::{Arc, Mutex};
 use bytes::Bytes;
 use parquet::basic::{CompressionCodec, Encoding};
 use parquet::column::page::Page;
+use planrun_batch::Outcome;
 
 use crate::chunk::lock;
 use crate::codec::decompress;
 use crate::decode::{Cursor, Hybrid, Plain, Validity, transcode};
 use crate::leaf::Leaf;
 use crate::page_reader::RawPage;
-use crate::trouble::Outcome;
 
 const LEVELS_OVERRUN: &str = "a page's definition levels are cut short";
 

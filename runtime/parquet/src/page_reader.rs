@@ -12,12 +12,11 @@ use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 use planrun_abi::Error;
-use planrun_batch::{Input, guard};
+use planrun_batch::{Input, Outcome, Trouble, guard};
 
 use crate::chunk::lock;
 use crate::codec;
 use crate::decode::varint;
-use crate::trouble::{Outcome, Trouble};
 
 /// Each page is read with this much more, which usually holds the whole header of the next.
 const HEADER_BYTES: usize = 256;

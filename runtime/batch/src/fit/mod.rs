@@ -4,11 +4,11 @@ mod exact;
 mod integers;
 mod stored;
 
-use planrun_abi::{Cell, ColumnSchema, Error, Physical, SqlType, Str, Value};
+use planrun_abi::{Cell, ColumnSchema, Physical, SqlType, Str, Value};
 pub use stored::{Stored, widen_half};
 
 use self::integers::Integers;
-use crate::{Location, Values};
+use crate::{Outcome, Trouble, Values};
 
 const CHARACTERS_SHOWN: usize = 60;
 
@@ -20,13 +20,6 @@ pub struct Fit {
     stored: Stored,
     declared: ColumnSchema,
     way: Way,
-}
-
-/// A row whose value the declared column cannot hold.
-pub struct Misfit {
-    /// Its position among the values fitted.
-    pub row: usize,
-    problem: String,
 }
 
 #[derive(Clone, Copy)]
@@ -73,11 +66,6 @@ impl Fit {
         &self.declared
     }
 
-    /// Whether strings are to be checked as UTF-8.
-    pub fn wants_text(&self) -> bool {
-        matches!(self.way, Way::Text)
-    }
-
     /// Whether a stored integer is the declared value as it stands, if it fits at all.
     pub fn keeps_unit(&self) -> bool {
         Integers::new(&self.stored, self.declared.ty).is_some_and(|integers| integers.keeps_unit())
@@ -103,7 +91,7 @@ impl Fit {
         out: &mut Values,
         rows: usize,
         known_text: bool,
-    ) -> Result<(), Misfit> {
+    ) -> Outcome<()> {
         if let Some(raw) = scratch {
             match raw.valid() {
                 Some(valid) => out.nullable_mut::<u8>().1[..rows].copy_from_slice(&valid[..rows]),
@@ -131,25 +119,20 @@ impl Fit {
         let Some(row) = misfit else { return Ok(()) };
         let cell = scratch.as_ref().unwrap_or(out).get(row).unwrap_or_default();
         // SAFETY: the caller vouches for the strings.
-        Err(Misfit { row, problem: unsafe { self.problem(&cell) } })
+        Err(Trouble::Misfit { index: row, problem: unsafe { self.problem(&cell) } })
     }
 
     /// Checks validity bytes against NOT NULL.
-    pub fn check_nulls(&self, valid: Option<&[u8]>) -> Result<(), Misfit> {
+    pub fn check_nulls(&self, valid: Option<&[u8]>) -> Outcome<()> {
         let Some(valid) = valid.filter(|valid| !self.declared.nullable && valid.contains(&0)) else { return Ok(()) };
         let row = valid.iter().take_while(|&&byte| byte != 0).count();
         let problem = "NULL in a column declared NOT NULL\ndeclare the column without NOT NULL".to_owned();
-        Err(Misfit { row, problem })
+        Err(Trouble::Misfit { index: row, problem })
     }
 
     /// The declared value of the stored number in `bytes`, if it fits. Order is preserved.
     pub fn number(&self, bytes: &[u8]) -> Option<Value> {
         exact::convert(&self.stored.number(bytes)?, self.stored.ty, self.declared.ty)
-    }
-
-    /// The error for `misfit`, which lies at `location`.
-    pub fn error(&self, misfit: &Misfit, location: &Location) -> Error {
-        Error::data(format!("{location}, column {}: {}", self.declared.name, misfit.problem))
     }
 
     fn holds_wide(&self, values: &Values, rows: usize) -> bool {

@@ -1,11 +1,10 @@
 //! The hybrid of run-length encoding and bit-packing, which holds dictionary codes and levels.
 
 use bytes::Bytes;
-use planrun_batch::vectorised;
+use planrun_batch::{Outcome, vectorised};
 
 use super::unpack::{GROUP, unpack, unpack_one};
 use super::{Cursor, Picks, low_bits, varint, word_at};
-use crate::trouble::Outcome;
 
 /// Where more than one in this many values are picked, unpacking all is cheaper than picking each from its bits.
 const DENSE: usize = 8;

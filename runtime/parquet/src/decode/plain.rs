@@ -3,10 +3,9 @@
 use bytemuck::{Pod, pod_read_unaligned};
 use bytes::Bytes;
 use planrun_abi::{Cell, Interval, Physical, Str};
-use planrun_batch::{Buffer, Values, expand_bits, widen_half};
+use planrun_batch::{Buffer, Outcome, Values, expand_bits, widen_half};
 
 use super::{Cursor, Picks, word_at};
-use crate::trouble::Outcome;
 
 const TOO_SHORT: &str = "a page has fewer values than its header says";
 const LENGTH: usize = size_of::<u32>();

@@ -12,11 +12,10 @@ use parquet::data_type::{
 use parquet::errors::ParquetError;
 use parquet::schema::types::{self, ColumnDescriptor};
 use planrun_abi::{BATCH_ROWS, Str};
-use planrun_batch::guard;
+use planrun_batch::{Outcome, guard};
 
 use super::{Form, Plain, varint};
 use crate::leaf::Leaf;
-use crate::trouble::Outcome;
 
 /// The `count` values that `bytes` holds in `encoding`.
 pub fn transcode(bytes: Bytes, encoding: Encoding, count: usize, leaf: &Leaf) -> Outcome<Plain> {

@@ -6,12 +6,11 @@ use std::sync::Arc;
 use parquet::bloom_filter::Sbbf;
 use parquet::file::metadata::ColumnChunkMetaData;
 use planrun_abi::Value;
-use planrun_batch::Input;
+use planrun_batch::{Input, Outcome};
 
 use super::Filter;
 use crate::decode::Form;
 use crate::page_reader::FileBytes;
-use crate::trouble::Outcome;
 
 /// Whether the chunk may hold a value of use.
 pub fn admits(filter: &Filter, input: &Arc<Input>, chunk: &ColumnChunkMetaData) -> Outcome<bool> {

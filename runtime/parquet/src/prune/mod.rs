@@ -9,11 +9,10 @@ use std::ops::Range;
 
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, RowGroupMetaData};
 use planrun_abi::{Result, Value};
-use planrun_batch::Bound;
+use planrun_batch::{Bound, Outcome, Trouble};
 
 use self::order::Order;
 use crate::footer::{File, FileColumn, is_all_null};
-use crate::trouble::{Outcome, Trouble};
 
 /// A bound on one column of a file.
 pub struct Filter {
@@ -38,15 +37,15 @@ pub fn useful_rows(file: &File, group: &RowGroupMetaData) -> Result<Vec<Range<u6
         if useful.is_empty() {
             break;
         }
-        match filter.useful_rows(file, group.column(filter.column.leaf.index)) {
-            Ok(None) => {}
-            Ok(Some(rows)) => useful = intersect(&useful, &rows),
-            Err(Trouble::Other(error)) => return Err(error),
-            Err(Trouble::Damage(detail)) => {
-                return Err(file
-                    .input
-                    .damaged(format_args!("in an index of column {}: {detail}", filter.column.leaf.name())));
-            }
+        let rows =
+            filter.useful_rows(file, group.column(filter.column.leaf.index)).map_err(|trouble| match trouble {
+                Trouble::Other(error) => error,
+                _ => {
+                    file.input.damaged(format_args!("an index of column {} cannot be read", filter.column.leaf.name()))
+                }
+            })?;
+        if let Some(rows) = rows {
+            useful = intersect(&useful, &rows);
         }
     }
     Ok(useful)

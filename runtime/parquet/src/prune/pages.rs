@@ -6,10 +6,9 @@ use parquet::data_type::AsBytes;
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::page_index::column_index::{ColumnIndexMetaData, PrimitiveColumnIndex};
 use parquet::file::page_index::index_reader::{decode_column_index, decode_offset_index};
-use planrun_batch::{Input, guard};
+use planrun_batch::{Input, Outcome, guard};
 
 use super::Filter;
-use crate::trouble::Outcome;
 
 /// A chunk with fewer rows seldom has several pages.
 const LEAST_ROWS: i64 = 4096;

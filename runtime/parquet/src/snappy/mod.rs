@@ -1,9 +1,8 @@
 //! Snappy's raw format: the length, then elements that are either a literal or a copy of earlier output.
 
-use planrun_batch::Buffer;
+use planrun_batch::{Buffer, Outcome};
 
 use crate::decode::varint;
-use crate::trouble::Outcome;
 
 /// The content of a stream of `size` bytes, if it is one literal. Short runs of bit-packed values usually are.
 pub fn sole_literal(stream: &[u8], size: usize) -> Option<&[u8]> {

@@ -107,7 +107,7 @@ fn check(random: &mut Random, keys: &[Option<i64>], bytes: &[u8]) -> usize {
         while let Some(len) = part.next_batch().unwrap() {
             let first = part.locate(0).number as usize - 1;
             rows_seen += len;
-            for column in 0..COLUMNS.len() {
+            for (column, (name, _)) in COLUMNS.iter().enumerate() {
                 let permille = random.pick(&[0, 2, 60, 500, 990, 1000, 1000]);
                 let rows: Vec<u32> = (0..len as u32).filter(|_| random.below(1000) < permille).collect();
                 if rows.is_empty() {
@@ -115,7 +115,7 @@ fn check(random: &mut Random, keys: &[Option<i64>], bytes: &[u8]) -> usize {
                 }
                 let found = values(&mut *part, &scan, column, (permille < 1000).then_some(&rows), rows.len()).unwrap();
                 for (row, found) in rows.iter().map(|&row| first + row as usize).zip(found) {
-                    assert_eq!(found, expected(column, keys[row]), "row {row} of {}", COLUMNS[column].0);
+                    assert_eq!(found, expected(column, keys[row]), "row {row} of {name}");
                 }
             }
         }
