@@ -16,6 +16,18 @@ pub const DAYS_PER_CYCLE: i64 = 146_097;
 /// From 0000-03-01 to 1970-01-01.
 const DAYS_TO_EPOCH: i64 = 719_468;
 
+/// For each day from 1 March.
+static MONTH_AND_DAY: [(u8, u8); 366] = {
+    let mut table = [(0, 0); 366];
+    let mut day = 0;
+    while day < 366 {
+        let months = (5 * day + 2) / 153;
+        table[day as usize] = (((months + 2) % 12 + 1) as u8, (day - days_before(months) + 1) as u8);
+        day += 1;
+    }
+    table
+};
+
 /// Days since 1970-01-01, for a `month` of 1 to 12. The result may lie outside the range of DATE.
 #[inline]
 pub fn days_from_civil(year: i32, month: u32, day: u32) -> i64 {
@@ -32,10 +44,10 @@ pub fn civil_from_days(days: i32) -> (i32, u32, u32) {
     let quarter_days = (i64::from(days) + DAYS_TO_EPOCH + EARLY_CYCLES * DAYS_PER_CYCLE) as u64 * 4 + 3;
     let century = (quarter_days / DAYS_PER_CYCLE as u64) as i32;
     let in_century = (quarter_days % DAYS_PER_CYCLE as u64) as u32 | 3;
-    let (year, day) = (in_century / 1461, in_century % 1461 / 4);
-    let month = (5 * day + 2) / 153;
-    let year = century * 100 + year as i32 - EARLY_CYCLES as i32 * 400 + i32::from(month >= 10);
-    (year, if month >= 10 { month - 9 } else { month + 3 }, day - days_before(month) + 1)
+    let (year, from_march) = (in_century / 1461, in_century % 1461 / 4);
+    let year = century * 100 + year as i32 - EARLY_CYCLES as i32 * 400 + i32::from(from_march >= days_before(10));
+    let (month, day) = MONTH_AND_DAY[from_march as usize];
+    (year, month.into(), day.into())
 }
 
 /// The length of a `month` of 1 to 12.
@@ -56,6 +68,6 @@ pub fn is_leap_year(year: i32) -> bool {
 
 /// The days from 1 March to the start of the month that is `months` later.
 #[inline]
-fn days_before(months: u32) -> u32 {
+const fn days_before(months: u32) -> u32 {
     (153 * months + 2) / 5
 }

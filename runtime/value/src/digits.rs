@@ -1,4 +1,4 @@
-//! Decimal digits, made eight at a time in one register.
+//! Decimal digits, looked up four at a time and stored eight at a time.
 
 /// The character `0` in every byte.
 pub const ZEROS: u64 = 0x3030_3030_3030_3030;
@@ -32,12 +32,23 @@ pub fn write_first(out: &mut Vec<u8>, word: u64, len: usize) {
 /// The digits of a `value` below 10^8 as the numbers 0 to 9, the leading one in the lowest byte.
 #[inline(always)]
 pub fn eight_digits(value: u32) -> u64 {
-    // Each step halves the lanes. The multipliers divide by 100 and by 10, exactly for what a lane can hold.
-    let fours = u64::from(value / 10_000) | u64::from(value % 10_000) << 32;
-    let hundreds = ((fours * 5243) >> 19) & 0x0000_007f_0000_007f;
-    let twos = hundreds | (fours - hundreds * 100) << 16;
-    let tens = ((twos * 103) >> 10) & 0x000f_000f_000f_000f;
-    tens | (twos - tens * 10) << 8
+    u64::from(four_digits(value / 10_000)) | u64::from(four_digits(value % 10_000)) << 32
+}
+
+/// As [`eight_digits`], for a `value` below 10^4.
+#[inline(always)]
+pub fn four_digits(value: u32) -> u32 {
+    static DIGITS: [u32; 10_000] = {
+        let mut digits = [0; 10_000];
+        let mut value = 0;
+        while value < 10_000 {
+            digits[value as usize] =
+                (value / 1000) | (value / 100 % 10) << 8 | (value / 10 % 10) << 16 | (value % 10) << 24;
+            value += 1;
+        }
+        digits
+    };
+    DIGITS[value as usize]
 }
 
 /// How many of [`eight_digits`] are zeros that can go, if the last `keep` stay.

@@ -68,7 +68,7 @@ pub fn parse(text: &str, ty: SqlType, rounding: Rounding) -> Result<Value, Parse
 pub unsafe fn write(out: &mut Vec<u8>, cell: &Cell, ty: SqlType) {
     let start = out.len();
     // SAFETY: the caller vouches for the view.
-    unsafe { write_with(out, cell, ty, Fraction::Shortest) };
+    unsafe { write_with(out, &cell.0, ty, Fraction::Shortest) };
     if matches!(ty, SqlType::Decimal { precision, scale } if precision == scale) {
         // The type has no place before the point, so a cast shows no zero there.
         out.remove(start + usize::from(out[start] == b'-'));
@@ -76,12 +76,12 @@ pub unsafe fn write(out: &mut Vec<u8>, cell: &Cell, ty: SqlType) {
 }
 
 /// Appends a value that is not NULL, as results show it: like [`write()`], but a decimal always has a digit before
-/// its point, and a fraction of a second has six digits.
+/// its point, and a fraction of a second has six digits. `cell` is the bytes of a [`Cell`], which may lie in a column.
 ///
 /// # Safety
 /// If `ty` is a string type, `cell` must hold a view of live bytes.
 #[inline(always)]
-pub unsafe fn write_result(out: &mut Vec<u8>, cell: &Cell, ty: SqlType) {
+pub unsafe fn write_result(out: &mut Vec<u8>, cell: &[u8; 16], ty: SqlType) {
     // SAFETY: the caller vouches for the view.
     unsafe { write_with(out, cell, ty, Fraction::Micros) }
 }
@@ -105,25 +105,30 @@ pub fn to_text(value: &Value, ty: SqlType) -> String {
 /// # Safety
 /// As for [`write()`].
 #[inline(always)]
-unsafe fn write_with(out: &mut Vec<u8>, cell: &Cell, ty: SqlType, fraction: Fraction) {
+unsafe fn write_with(out: &mut Vec<u8>, cell: &[u8; 16], ty: SqlType, fraction: Fraction) {
     // SAFETY: it is called for string types only, where the caller vouches for the view.
-    let bytes = || unsafe { cell.get::<Str>().bytes() };
+    let bytes = || unsafe { bytemuck::from_bytes::<Str>(cell).bytes() };
     match ty {
-        SqlType::Boolean => write_boolean(out, *cell.get::<u8>() != 0),
-        SqlType::TinyInt => write_integer(out, (*cell.get::<i8>()).into()),
-        SqlType::SmallInt => write_integer(out, (*cell.get::<i16>()).into()),
-        SqlType::Integer => write_integer(out, (*cell.get::<i32>()).into()),
-        SqlType::BigInt => write_integer(out, *cell.get()),
-        SqlType::Real => write_real(out, *cell.get()),
-        SqlType::Double => write_double(out, *cell.get()),
-        SqlType::Decimal { precision: 19.., scale } => write_wide_decimal(out, *cell.get(), scale),
-        SqlType::Decimal { scale, .. } => write_decimal(out, *cell.get(), scale),
+        SqlType::Boolean => write_boolean(out, cell[0] != 0),
+        SqlType::TinyInt => write_integer(out, first::<i8>(cell).into()),
+        SqlType::SmallInt => write_integer(out, first::<i16>(cell).into()),
+        SqlType::Integer => write_integer(out, first::<i32>(cell).into()),
+        SqlType::BigInt => write_integer(out, first(cell)),
+        SqlType::Real => write_real(out, first(cell)),
+        SqlType::Double => write_double(out, first(cell)),
+        SqlType::Decimal { precision: 19.., scale } => write_wide_decimal(out, first(cell), scale),
+        SqlType::Decimal { scale, .. } => write_decimal(out, first(cell), scale),
         SqlType::Varchar => out.extend_from_slice(bytes()),
         SqlType::Blob => write_blob(out, bytes()),
-        SqlType::Date => write_date(out, *cell.get()),
-        SqlType::Time => write_time(out, *cell.get(), fraction),
-        SqlType::Timestamp => write_timestamp(out, *cell.get(), fraction),
-        SqlType::TimestampTz => write_timestamp_tz(out, *cell.get(), fraction),
-        SqlType::Interval => write_interval(out, *cell.get()),
+        SqlType::Date => write_date(out, first(cell)),
+        SqlType::Time => write_time(out, first(cell), fraction),
+        SqlType::Timestamp => write_timestamp(out, first(cell), fraction),
+        SqlType::TimestampTz => write_timestamp_tz(out, first(cell), fraction),
+        SqlType::Interval => write_interval(out, first(cell)),
     }
+}
+
+#[inline(always)]
+fn first<T: bytemuck::Pod>(cell: &[u8; 16]) -> T {
+    bytemuck::pod_read_unaligned(&cell[..size_of::<T>()])
 }

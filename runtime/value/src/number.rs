@@ -67,8 +67,12 @@ pub fn write_decimal(out: &mut Vec<u8>, unscaled: i64, scale: u8) {
     if magnitude < 100_000_000 && (1..8).contains(&scale) {
         let digits = eight_digits(magnitude as u32);
         let zeros = leading_zeros(digits, scale + 1);
-        write_first(out, (digits | ZEROS) >> (8 * zeros), 8 - scale - zeros);
-        write_first(out, (digits | ZEROS) >> (8 * (8 - scale)) << 8 | u64::from(b'.'), scale + 1);
+        let (digits, end) = (digits | ZEROS, out.len() + 9 - zeros);
+        // Two stores that overlap: all the digits, and then the point and the fraction over the last of them.
+        out.extend_from_slice(&u128::from(digits >> (8 * zeros)).to_le_bytes());
+        let fraction = digits >> (8 * (8 - scale)) << 8 | u64::from(b'.');
+        out[end - 1 - scale..][..8].copy_from_slice(&fraction.to_le_bytes());
+        out.truncate(end);
     } else {
         write_magnitude(out, magnitude.into(), scale);
     }
@@ -187,7 +191,9 @@ where
 
 #[inline(always)]
 fn write_sign(out: &mut Vec<u8>, negative: bool) {
-    write_first(out, b'-'.into(), negative.into());
+    if negative {
+        out.push(b'-');
+    }
 }
 
 fn write_magnitude(out: &mut Vec<u8>, magnitude: u128, scale: usize) {

@@ -10,7 +10,7 @@ use planrun_abi::SqlType;
 use crate::calendar::{
     DAYS_PER_CYCLE, MICROS_PER_DAY, MICROS_PER_SECOND, civil_from_days, days_from_civil, days_in_month,
 };
-use crate::digits::{ZEROS, eight_digits, write_first, write_unsigned};
+use crate::digits::{ZEROS, eight_digits, four_digits, write_first, write_unsigned};
 use crate::scanner::{Scanner, value_of};
 use crate::{ParseError, Rounding};
 
@@ -66,23 +66,18 @@ pub fn parse_timestamp_tz(text: &[u8], rounding: Rounding) -> Result<i64, ParseE
 }
 
 /// Appends `YYYY-MM-DD`, with ` (BC)` before the year 1.
-#[inline]
+#[inline(always)]
 pub fn write_date(out: &mut Vec<u8>, days: i32) {
     let (year, month, day) = civil_from_days(days);
-    let shown = if year > 0 { year } else { 1 - year }.unsigned_abs();
-    if shown > 9999 {
-        write_unsigned(out, (shown / 10_000).into());
-    }
-    let [y0, y1, y2, y3, m0, m1, d0, d1] =
-        (eight_digits(shown % 10_000 * 10_000 + month * 100 + day) | ZEROS).to_le_bytes();
-    out.extend_from_slice(&[y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1]);
-    if year <= 0 {
-        out.extend_from_slice(b" (BC)");
+    if (1..=9999).contains(&year) {
+        write_day(out, year as u32, month, day)
+    } else {
+        write_far_day(out, year, month, day)
     }
 }
 
 /// Appends `HH:MM:SS`, and any fraction of a second.
-#[inline]
+#[inline(always)]
 pub fn write_time(out: &mut Vec<u8>, micros: i64, fraction: Fraction) {
     write_clock(out, micros.unsigned_abs(), fraction);
 }
@@ -102,17 +97,42 @@ pub fn write_timestamp_tz(out: &mut Vec<u8>, micros: i64, fraction: Fraction) {
     out.extend_from_slice(b"+00");
 }
 
+#[inline(always)]
+fn write_day(out: &mut Vec<u8>, year: u32, month: u32, day: u32) {
+    let digits =
+        u128::from(four_digits(year)) | u128::from(two_digits(month)) << 40 | u128::from(two_digits(day)) << 64;
+    let end = out.len() + "YYYY-MM-DD".len();
+    out.extend_from_slice(&(digits | u128::from_le_bytes(*b"0000-00-00      ")).to_le_bytes());
+    out.truncate(end);
+}
+
+#[cold]
+fn write_far_day(out: &mut Vec<u8>, year: i32, month: u32, day: u32) {
+    let shown = if year > 0 { year } else { 1 - year }.unsigned_abs();
+    if shown > 9999 {
+        write_unsigned(out, (shown / 10_000).into());
+    }
+    write_day(out, shown % 10_000, month, day);
+    if year <= 0 {
+        out.extend_from_slice(b" (BC)");
+    }
+}
+
+#[inline(always)]
+fn two_digits(value: u32) -> u64 {
+    (four_digits(value) >> 16).into()
+}
+
 /// Appends a time of any number of hours.
-#[inline]
+#[inline(always)]
 pub(crate) fn write_clock(out: &mut Vec<u8>, micros: u64, fraction: Fraction) {
     let (seconds, micros) = (micros / MICROS_PER_SECOND as u64, micros % MICROS_PER_SECOND as u64);
     let (hours, seconds) = (seconds / 3600, (seconds % 3600) as u32);
     if hours > 99 {
         write_unsigned(out, hours / 100);
     }
-    let packed = (hours % 100) as u32 * 10_000 + seconds / 60 * 100 + seconds % 60;
-    let [_, _, h0, h1, m0, m1, s0, s1] = (eight_digits(packed) | ZEROS).to_le_bytes();
-    out.extend_from_slice(&[h0, h1, b':', m0, m1, b':', s0, s1]);
+    let digits = two_digits((hours % 100) as u32) | two_digits(seconds / 60) << 24 | two_digits(seconds % 60) << 48;
+    out.extend_from_slice(&(digits | u64::from_le_bytes(*b"00:00:00")).to_le_bytes());
     if micros != 0 {
         let digits = eight_digits(micros as u32);
         let unneeded = if fraction == Fraction::Shortest { digits.leading_zeros() as usize / 8 } else { 0 };

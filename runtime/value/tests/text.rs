@@ -114,7 +114,7 @@ fn results_keep_the_leading_zero_and_six_digits() {
     for (value, ty, expected) in [(-50, decimal(2, 2), "-0.50"), (500_000, Timestamp, "1970-01-01 00:00:00.500000")] {
         let mut out = Vec::new();
         // SAFETY: neither type is a string.
-        unsafe { write_result(&mut out, &Value::Int(value).to_cell(ty), ty) };
+        unsafe { write_result(&mut out, &Value::Int(value).to_cell(ty).0, ty) };
         assert_eq!(out, expected.as_bytes());
     }
 }

@@ -15,8 +15,8 @@ pub struct Cells<'a> {
 
 /// A value of a [`Cells`] that is not NULL.
 pub struct Datum<'a> {
-    pub cell: Cell,
-    column: &'a Cells<'a>,
+    cell: &'a [u8; size_of::<Cell>()],
+    ty: SqlType,
 }
 
 impl<'a> Cells<'a> {
@@ -33,25 +33,31 @@ impl<'a> Cells<'a> {
     #[inline(always)]
     pub fn get(&self, row: usize) -> Option<Datum<'_>> {
         // A column has a cache line to spare, so a whole cell can be read whatever the width.
-        let cell = bytemuck::pod_read_unaligned(&self.data[row * self.width..][..size_of::<Cell>()]);
-        self.valid.is_none_or(|valid| valid[row] != 0).then_some(Datum { cell, column: self })
+        let cell = self.data[row * self.width..].first_chunk().expect("the row is within the column");
+        self.valid.is_none_or(|valid| valid[row] != 0).then_some(Datum { cell, ty: self.ty })
     }
 }
 
 impl Datum<'_> {
+    /// The value as it is stored.
+    #[inline(always)]
+    pub fn get<T: bytemuck::Pod>(&self) -> &T {
+        bytemuck::from_bytes(&self.cell[..size_of::<T>()])
+    }
+
     /// Appends the value's text.
     #[inline(always)]
     pub fn write(&self, out: &mut Vec<u8>) {
         // SAFETY: the strings of a `Cells` are alive.
-        unsafe { planrun_value::write_result(out, &self.cell, self.column.ty) }
+        unsafe { planrun_value::write_result(out, self.cell, self.ty) }
     }
 
     /// The value's text, which is put in `scratch` unless it is a VARCHAR.
     #[inline(always)]
     pub fn text<'a>(&'a self, scratch: &'a mut Vec<u8>) -> &'a str {
-        let bytes = if self.column.ty == SqlType::Varchar {
+        let bytes = if self.ty == SqlType::Varchar {
             // SAFETY: the strings of a `Cells` are alive.
-            unsafe { self.cell.get::<Str>().bytes() }
+            unsafe { self.get::<Str>().bytes() }
         } else {
             scratch.clear();
             self.write(scratch);

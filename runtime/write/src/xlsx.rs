@@ -1,5 +1,6 @@
 //! An Excel workbook of one sheet. Rows go to a temporary file as they come, and are zipped at the end.
 
+use std::io::{self, Write};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -136,7 +137,20 @@ impl Sheet {
             sheet.set_column_width(column, (*width).min(WIDEST_COLUMN) as f64 + 1.5)?;
         }
         sheet.autofilter(0, 0, self.rows, self.widths.len().saturating_sub(1) as u16)?;
-        self.workbook.save_to_writer(out)
+        self.workbook.save_to_writer(Unfailing(out))
+    }
+}
+
+/// Hides write errors from the zip library, which would print them. The destination reports them at its commit.
+struct Unfailing<'a>(&'a mut Destination);
+
+impl Write for Unfailing<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        Ok(self.0.write(bytes).unwrap_or(bytes.len()))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 
@@ -189,12 +203,12 @@ impl Chunk for XlsxChunk<'_> {
 
 /// A value as Excel can hold it, which is as its `text` wherever a number would change it.
 fn content(value: &Datum, ty: SqlType, text: &str) -> Content {
-    let days = || *value.cell.get::<i64>() as f64 / MICROS_PER_DAY as f64;
+    let days = || *value.get::<i64>() as f64 / MICROS_PER_DAY as f64;
     let serial = |days: f64| Some(days + EPOCH_SERIAL).filter(|serial| SERIALS.contains(serial));
     let significant = || text.trim_matches(['-', '0', '.']).bytes().filter(u8::is_ascii_digit).count();
     let number = match ty {
-        SqlType::Boolean => return Content::Boolean(*value.cell.get::<u8>() != 0),
-        SqlType::Date => serial((*value.cell.get::<i32>()).into()),
+        SqlType::Boolean => return Content::Boolean(*value.get::<u8>() != 0),
+        SqlType::Date => serial((*value.get::<i32>()).into()),
         SqlType::Time => Some(days()).filter(|&days| days < 1.0),
         SqlType::Timestamp | SqlType::TimestampTz => serial(days()),
         // Going by the text keeps a REAL's 0.1 from becoming 0.10000000149.

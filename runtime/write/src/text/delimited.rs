@@ -19,10 +19,13 @@ impl<const DELIMITER: u8, const EXCEL: bool> Delimited<DELIMITER, EXCEL> {
     fn write_quoted(out: &mut Vec<u8>, prefix: &[u8], text: &str) {
         out.push(b'"');
         out.extend_from_slice(prefix);
-        for piece in text.split_inclusive('"') {
-            out.extend_from_slice(piece.as_bytes());
-            out.extend(piece.ends_with('"').then_some(b'"'));
+        let mut start = 0;
+        for quote in memchr::memchr_iter(b'"', text.as_bytes()) {
+            // The quote ends one piece and starts the next, which doubles it.
+            out.extend_from_slice(&text.as_bytes()[start..=quote]);
+            start = quote;
         }
+        out.extend_from_slice(&text.as_bytes()[start..]);
         out.push(b'"');
     }
 }

@@ -1,6 +1,6 @@
 //! One page, with no script and nothing to fetch.
 
-use planrun_abi::{ColumnSchema, SqlType};
+use planrun_abi::{ColumnSchema, SqlType, Str};
 
 use super::Dialect;
 use crate::cells::write_visible_char;
@@ -13,6 +13,9 @@ const HEAD: &str = concat!(
     include_str!("page.css"),
     "</style>\n"
 );
+
+/// Text of up to this many characters stays on one line, however narrow the window.
+const UNWRAPPED: usize = 60;
 
 pub struct Html {
     title: String,
@@ -45,11 +48,7 @@ impl Dialect for Html {
 
     fn begin_value(&self, out: &mut Vec<u8>, column: usize, ty: SqlType) {
         out.extend_from_slice(if column == 0 { b"<tr>" } else { b"</td>" });
-        out.extend_from_slice(match ty {
-            SqlType::Varchar | SqlType::Blob => b"<td class=t>",
-            _ if ty.is_numeric() => b"<td class=n>",
-            _ => b"<td>",
-        });
+        out.extend_from_slice(if ty.is_numeric() { b"<td class=n>" } else { b"<td>" });
     }
 
     fn text(&self, out: &mut Vec<u8>, text: &str) {
@@ -62,6 +61,14 @@ impl Dialect for Html {
                 '\r' if text[at + 1..].starts_with('\n') => {}
                 _ => write_visible_char(out, character),
             }
+        }
+    }
+
+    fn varchar(&self, out: &mut Vec<u8>, _: &Str, text: &str) {
+        if text.chars().nth(UNWRAPPED).is_some() {
+            self.element(out, "<div>", text, "</div>")
+        } else {
+            self.text(out, text)
         }
     }
 

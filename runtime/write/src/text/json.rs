@@ -65,8 +65,8 @@ impl Dialect for Json {
     fn plain(&self, out: &mut Vec<u8>, value: &Datum, ty: SqlType) {
         // JSON has no number for NaN or the infinities.
         let is_string = match ty {
-            SqlType::Real => !value.cell.get::<f32>().is_finite(),
-            SqlType::Double => !value.cell.get::<f64>().is_finite(),
+            SqlType::Real => !value.get::<f32>().is_finite(),
+            SqlType::Double => !value.get::<f64>().is_finite(),
             _ => ty != SqlType::Boolean && !ty.is_exact(),
         };
         if is_string {

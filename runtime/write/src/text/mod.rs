@@ -126,7 +126,7 @@ fn write_rows<D: Dialect>(dialect: &D, out: &mut Vec<u8>, columns: &[Cells], row
             dialect.begin_value(out, index, column.ty);
             match (column.get(row), column.ty) {
                 (None, _) => out.extend_from_slice(D::NULL),
-                (Some(value), SqlType::Varchar) => dialect.varchar(out, value.cell.get(), value.text(&mut scratch)),
+                (Some(value), SqlType::Varchar) => dialect.varchar(out, value.get(), value.text(&mut scratch)),
                 (Some(value), SqlType::Blob | SqlType::Interval) => dialect.text(out, value.text(&mut scratch)),
                 (Some(value), ty) => dialect.plain(out, &value, ty),
             }
