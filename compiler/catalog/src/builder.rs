@@ -4,7 +4,7 @@ use planc_plan::{Comparison, Diagnostic, Expr, ExprKind, Function, Primitive, Re
 use planrun_abi::{SqlType, Value};
 
 use crate::registry::CATALOG;
-use crate::{Arg, cast, literal};
+use crate::{Arg, cast};
 
 /// Makes expressions that all point at one call.
 #[derive(Clone, Copy)]
@@ -116,11 +116,6 @@ impl Builder {
 
     pub fn mistake(self, message: impl Into<String>) -> Diagnostic {
         Diagnostic::new(self.span, message)
-    }
-
-    /// The text of an argument that has to be written out, such as "the format".
-    pub fn written<'a>(self, what: &str, arg: &'a Expr) -> Result<&'a str> {
-        literal::text(arg).ok_or_else(|| Diagnostic::new(arg.span, format!("{what} must be a string literal")))
     }
 
     fn list(self, kind: fn(Vec<Expr>) -> ExprKind, operands: Vec<Expr>, ty: SqlType) -> Expr {

@@ -16,6 +16,8 @@ mod registry;
 mod scalar;
 mod signature;
 mod table;
+#[cfg(test)]
+mod tests;
 mod unify;
 mod window;
 

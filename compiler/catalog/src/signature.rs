@@ -156,7 +156,7 @@ impl Param {
 }
 
 impl Class {
-    fn holds(self, ty: SqlType) -> bool {
+    pub fn holds(self, ty: SqlType) -> bool {
         match self {
             Self::Exactly(only) => ty == only,
             Self::Decimal => matches!(ty, Decimal { .. }),

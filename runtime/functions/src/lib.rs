@@ -5,16 +5,30 @@
 #[macro_use]
 mod declare;
 
+mod arithmetic;
+mod calendar;
 mod call;
 mod casts;
 mod control;
+mod encodings;
+mod field;
+mod json;
 mod like;
 mod limits;
+mod maths;
 mod part;
+mod picture;
+mod regexp;
+mod rewriting;
 mod rounding;
+mod rows;
+mod similarity;
+mod statistics;
 mod text;
+mod time_format;
 mod types;
 mod wide;
+mod zones;
 
 use std::any::Any;
 
@@ -22,9 +36,9 @@ pub use call::{Call, Site};
 pub use like::LikeToken;
 use limits::{check_length, quoted};
 pub use part::Part;
-pub use rounding::RoundingMode;
 use planrun_abi::{NativeFn, SqlType};
 use planrun_batch::Arena;
+pub use rounding::RoundingMode;
 pub use types::{Answer, Argument, Bytes, Date, Decimal, Rest, Result, Text, Time, Timestamp, TimestampTz};
 
 /// One overload of a SQL function written in Rust. It is NULL if any argument is.
@@ -53,7 +67,28 @@ pub struct Native {
 }
 
 /// Every native function, under its heading in the reference page.
-pub static SECTIONS: &[(&str, &[Native])] = &[("Numbers", rounding::NATIVES), ("Text", text::NATIVES), ("Patterns", like::NATIVES), ("Dates and times", control::NATIVES), ("Conversion", casts::NATIVES), ("Wide arithmetic", wide::NATIVES)];
+pub static SECTIONS: &[(&str, &[Native])] = &[
+    ("Numbers", maths::NATIVES),
+    ("Numbers", statistics::NATIVES),
+    ("Text", rewriting::NATIVES),
+    ("Text", similarity::NATIVES),
+    ("Text", rows::NATIVES),
+    ("Patterns", regexp::NATIVES),
+    ("Dates and times", arithmetic::NATIVES),
+    ("Dates and times", calendar::NATIVES),
+    ("Dates and times", zones::NATIVES),
+    ("Formatting", field::NATIVES),
+    ("Formatting", picture::NATIVES),
+    ("Formatting", time_format::NATIVES),
+    ("JSON", json::NATIVES),
+    ("Hashes and encodings", encodings::NATIVES),
+    ("Numbers", rounding::NATIVES),
+    ("Text", text::NATIVES),
+    ("Patterns", like::NATIVES),
+    ("Dates and times", control::NATIVES),
+    ("Conversion", casts::NATIVES),
+    ("Wide arithmetic", wide::NATIVES),
+];
 
 /// Every native function.
 pub fn natives() -> impl Iterator<Item = &'static Native> {

@@ -11,7 +11,11 @@ const MAX_SHOWN: usize = 100;
 /// Refuses a result of so many bytes, if those are too many.
 #[inline]
 pub(crate) fn check_length(bytes: usize) -> Result<()> {
-    if bytes > MAX_TEXT { Err(format!("the text would take more than the limit of {} MiB", MAX_TEXT >> 20)) } else { Ok(()) }
+    if bytes > MAX_TEXT {
+        Err(format!("the text would take more than the limit of {} MiB", MAX_TEXT >> 20))
+    } else {
+        Ok(())
+    }
 }
 
 /// A value as an error shows it.

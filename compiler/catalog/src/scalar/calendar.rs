@@ -114,10 +114,19 @@ fn declare_clocks(all: &mut Scalars) {
         Ok(at.cast(at.call("now", [])?, Time))
     });
     all.add("date(value ANY) DATE", "`CAST(value AS DATE)`.", |at, [value]| crate::cast(value.into(), Date, at.span));
-    all.add("epoch_ms(time STAMP) BIGINT", "The milliseconds since 1970.", |at, [time]| {
-        Ok(at.by_constant(Primitive::Quotient, at.retype(time, BigInt), 1000))
+    all.add("epoch_ms(time STAMP) BIGINT", "The milliseconds since 1970, rounded.", |at, [time]| {
+        Ok(at.primitive(Primitive::DivideExactly, [at.retype(time, BigInt), at.bigint(1000)], BigInt))
     });
     all.add("epoch_us(time STAMP) BIGINT", "The microseconds since 1970.", |at, [time]| Ok(at.retype(time, BigInt)));
+    all.add("epoch_ms(span INTERVAL) BIGINT", "The milliseconds in it, with 30 days to a month.", |at, [span]| {
+        Ok(at.primitive(Primitive::DivideExactly, [at.call("_interval_length", [span])?, at.bigint(1000)], BigInt))
+    });
+    all.add("epoch_us(span INTERVAL) BIGINT", "The microseconds in it, with 30 days to a month.", |at, [span]| {
+        Ok(at.cast(at.call("_interval_length", [span])?, BigInt))
+    });
+    all.add("days_in_month(time STAMP) BIGINT", "The length of the month.", |at, [time]| {
+        extract(at, Part::Day, at.call("last_day", [time])?)
+    });
     all.add("epoch_ns(time STAMP) BIGINT", "The nanoseconds since 1970.", |at, [time]| {
         Ok(at.by_constant(Multiply, at.retype(time, BigInt), 1000))
     });

@@ -33,12 +33,12 @@ pub(super) fn declare(all: &mut Scalars) {
         search(at, "_contains", ["%", "%"], args)
     });
     all.add(
-        "regexp_matches regexp_like(text VARCHAR, pattern VARCHAR, options VARCHAR = '') BOOLEAN",
+        "regexp_matches regexp_like ~(text VARCHAR, pattern VARCHAR, options VARCHAR = '') BOOLEAN",
         "Whether the regular expression matches anywhere.",
         |at, args: [Expr; 3]| regexp(at, "_regexp_matches", args.into()),
     );
     all.add(
-        "regexp_full_match similar_to ~(text VARCHAR, pattern VARCHAR, options VARCHAR = '') BOOLEAN",
+        "regexp_full_match similar_to(text VARCHAR, pattern VARCHAR, options VARCHAR = '') BOOLEAN",
         "Whether it matches the whole text, as `SIMILAR TO` asks.",
         |at, args: [Expr; 3]| regexp(at, "_regexp_full_match", args.into()),
     );
@@ -51,6 +51,11 @@ pub(super) fn declare(all: &mut Scalars) {
         "regexp_substr(text VARCHAR, pattern VARCHAR) VARCHAR",
         "The first match, or NULL.",
         |at, args: [Expr; 2]| regexp(at, "_regexp_substr", args.into()),
+    );
+    all.add(
+        "regexp_extract(text VARCHAR, pattern VARCHAR, options VARCHAR) VARCHAR",
+        "The first match, or the empty string.",
+        |at, [text, pattern, options]| regexp(at, "_regexp_extract", vec![text, pattern, options, at.bigint(0)]),
     );
     all.add(
         "regexp_replace(text VARCHAR, pattern VARCHAR, replacement VARCHAR, options VARCHAR = '') VARCHAR",
