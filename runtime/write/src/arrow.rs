@@ -14,18 +14,40 @@ use crate::{Destination, Encoder, into_inner, lock};
 pub fn encoder(columns: &[ColumnSchema], out: Destination) -> Result<Box<dyn Encoder>> {
     let blame = out.blame();
     let file = FileWriter::try_new(out, &planrun_arrow::schema(columns)).map_err(|error| blame.explain(error))?;
-    Ok(Box::new(ArrowEncoder { columns: columns.to_vec(), file: Mutex::new(file), blame }))
+    Ok(Box::new(ArrowEncoder { builders: Builders::new(columns), file: Mutex::new(file), blame }))
+}
+
+/// Batch builders, which are reused because they remember how much room a chunk needs.
+pub struct Builders {
+    columns: Vec<ColumnSchema>,
+    spare: Mutex<Vec<BatchBuilder>>,
+}
+
+impl Builders {
+    pub fn new(columns: &[ColumnSchema]) -> Self {
+        Self { columns: columns.to_vec(), spare: Mutex::default() }
+    }
+
+    pub fn take(&self) -> BatchBuilder {
+        let spare = lock(&self.spare).pop();
+        spare.unwrap_or_else(|| BatchBuilder::new(&self.columns))
+    }
+
+    /// Keeps a builder that has been finished.
+    pub fn give_back(&self, builder: BatchBuilder) {
+        lock(&self.spare).push(builder);
+    }
 }
 
 struct ArrowEncoder {
-    columns: Vec<ColumnSchema>,
+    builders: Builders,
     file: Mutex<FileWriter<Destination>>,
     blame: Blame,
 }
 
 impl Sink for ArrowEncoder {
     fn chunk(&self) -> Box<dyn Chunk + '_> {
-        Box::new(ArrowChunk { encoder: self, builder: BatchBuilder::new(&self.columns), batch: None })
+        Box::new(ArrowChunk { encoder: self, builder: self.builders.take(), batch: None })
     }
 }
 
@@ -53,6 +75,7 @@ impl Chunk for ArrowChunk<'_> {
 
     fn commit(self: Box<Self>) -> Result<()> {
         assert_eq!(self.builder.rows(), 0, "a chunk is sealed before it is committed");
+        self.encoder.builders.give_back(self.builder);
         let Some(batch) = &self.batch else { return Ok(()) };
         lock(&self.encoder.file).write(batch).map_err(|error| self.encoder.blame.explain(error))
     }

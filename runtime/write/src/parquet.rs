@@ -20,6 +20,7 @@ use planrun_abi::{Cell, ColumnSchema, Physical, Result, SqlType};
 use planrun_arrow::BatchBuilder;
 use planrun_batch::{Arena, Chunk, Sink, Values};
 
+use crate::arrow::Builders;
 use crate::cells::unique_names;
 use crate::destination::Blame;
 use crate::{Destination, Encoder, into_inner, lock};
@@ -49,11 +50,16 @@ pub fn encoder(columns: &[ColumnSchema], out: Destination) -> Result<Box<dyn Enc
         .and_then(ArrowWriter::into_serialized_writer)
         .map_err(|error| blame.explain(error))?;
     let state = State { file, factory, schema, group: Group::default(), waiting: VecDeque::new() };
-    Ok(Box::new(ParquetEncoder { columns, state: Mutex::new(state), jobs: Jobs::default(), blame }))
+    Ok(Box::new(ParquetEncoder {
+        builders: Builders::new(&columns),
+        state: Mutex::new(state),
+        jobs: Jobs::default(),
+        blame,
+    }))
 }
 
 struct ParquetEncoder {
-    columns: Vec<ColumnSchema>,
+    builders: Builders,
     state: Mutex<State>,
     jobs: Jobs,
     blame: Blame,
@@ -61,7 +67,7 @@ struct ParquetEncoder {
 
 impl Sink for ParquetEncoder {
     fn chunk(&self) -> Box<dyn Chunk + '_> {
-        Box::new(ParquetChunk { encoder: self, builder: BatchBuilder::new(&self.columns) })
+        Box::new(ParquetChunk { encoder: self, builder: self.builders.take() })
     }
 }
 
@@ -74,7 +80,7 @@ impl Encoder for ParquetEncoder {
             // The workers have gone by now.
             let threads = if is_large { std::thread::available_parallelism().map_or(1, usize::from) } else { 1 };
             std::thread::scope(|scope| {
-                for _ in 1..threads.min(self.columns.len()) {
+                for _ in 1..threads.min(state.schema.fields().len()) {
                     // A thread that the system refuses leaves its share to the others.
                     let _ = std::thread::Builder::new().spawn_scoped(scope, || self.jobs.run());
                 }
@@ -108,8 +114,10 @@ impl Chunk for ParquetChunk<'_> {
     }
 
     fn commit(mut self: Box<Self>) -> Result<()> {
-        let ParquetEncoder { state, jobs, blame, .. } = self.encoder;
-        lock(state).add(self.builder.finish(), jobs).map_err(|error| blame.explain(error))
+        let ParquetEncoder { builders, state, jobs, blame } = self.encoder;
+        let batch = self.builder.finish();
+        builders.give_back(self.builder);
+        lock(state).add(batch, jobs).map_err(|error| blame.explain(error))
     }
 }
 
