@@ -187,6 +187,9 @@ impl Class {
         let own = match (arg.loose, literal::text(&arg.expr)) {
             (false, _) => Some(arg.expr.ty),
             (true, Some(_)) if self.holds(Varchar) => Some(Varchar),
+            (true, Some(text)) if matches!(self, Self::Stamp | Self::Temporal) => {
+                [Timestamp, TimestampTz, Time].into_iter().find(|&ty| literal::read_exactly(text, ty).is_some())
+            }
             (true, Some(text)) => literal::number_type(text),
             (true, None) if self == Self::Any => arg.expr.as_literal().map(|_| Integer),
             (true, None) if self == Self::Temporal => None,

@@ -10,8 +10,24 @@ use crate::*;
 
 const MONEY: SqlType = Decimal { precision: 15, scale: 2 };
 const WIDE: SqlType = Decimal { precision: 38, scale: 10 };
-const TYPES: [SqlType; 16] =
-    [Boolean, TinyInt, SmallInt, Integer, BigInt, Real, Double, MONEY, WIDE, Varchar, Blob, Date, Time, Timestamp, TimestampTz, Interval];
+const TYPES: [SqlType; 16] = [
+    Boolean,
+    TinyInt,
+    SmallInt,
+    Integer,
+    BigInt,
+    Real,
+    Double,
+    MONEY,
+    WIDE,
+    Varchar,
+    Blob,
+    Date,
+    Time,
+    Timestamp,
+    TimestampTz,
+    Interval,
+];
 
 #[test]
 fn the_reference_page_is_current() {
@@ -19,7 +35,10 @@ fn the_reference_page_is_current() {
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(path, reference()).unwrap();
     }
-    assert!(std::fs::read_to_string(path).unwrap() == reference(), "docs/functions.md is stale: run with UPDATE_DOCS=1");
+    assert!(
+        std::fs::read_to_string(path).unwrap() == reference(),
+        "docs/functions.md is stale: run with UPDATE_DOCS=1"
+    );
 }
 
 #[test]
@@ -42,7 +61,9 @@ fn every_aggregate_expands_to_code_that_exists() {
 
 #[test]
 fn every_table_function_expands_to_code_that_exists() {
-    check_all(&CATALOG.tables, |name, args| Ok(<[_; 2]>::from(table_function(name, args, column(BigInt).expr, span())?.unwrap()).into()));
+    check_all(&CATALOG.tables, |name, args| {
+        Ok(<[_; 2]>::from(table_function(name, args, column(BigInt).expr, span())?.unwrap()).into())
+    });
 }
 
 #[test]
@@ -96,7 +117,8 @@ fn mistakes_say_what_to_do() {
 
 #[test]
 fn nesting_that_would_explode_is_refused() {
-    let nested = (0..40).try_fold(column(Integer), |inner, _| call("nullif", vec![inner, column(Integer)], span()).map(Arg::from));
+    let nested = (0..40)
+        .try_fold(column(Integer), |inner, _| call("nullif", vec![inner, column(Integer)], span()).map(Arg::from));
     assert_eq!(nested.unwrap_err().message, "calls of `nullif` are nested too deeply");
 }
 
@@ -116,7 +138,9 @@ fn check_all<E>(overloads: &Overloads<E>, expand: impl Fn(&str, Vec<Arg>) -> Res
                     works = true;
                     exprs.iter().for_each(|expr| expr.walk(&mut check_node));
                 }
-                Err(mistake) => assert!(names[0].starts_with('_') || !mistake.message.contains("`_"), "{names:?}: {mistake:?}"),
+                Err(mistake) => {
+                    assert!(names[0].starts_with('_') || !mistake.message.contains("`_"), "{names:?}: {mistake:?}")
+                }
             }
         }
         assert!(works, "{names:?}");
