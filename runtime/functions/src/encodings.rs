@@ -116,6 +116,14 @@ natives!(
     fn _hash(bits: i64) -> i64 {
         mix(bits.cast_unsigned()).cast_signed()
     }
+    /// The hash of a decimal's digits.
+    fn _hash(digits: Decimal) -> i64 {
+        mix(digits.0 as u64 ^ mix((digits.0 >> 64) as u64)).cast_signed()
+    }
+    /// The hash of a float, in which all NaNs are one, as are both zeros.
+    fn _hash(x: f64) -> i64 {
+        mix(if x.is_nan() { f64::NAN } else { x + 0.0 }.to_bits()).cast_signed()
+    }
     /// The hash of bytes.
     fn _hash(bytes: &[u8]) -> i64 {
         let start = 0xe17a_1465 ^ (bytes.len() as u64).wrapping_mul(0xc6a4_a793_5bd1_e995);

@@ -24,6 +24,8 @@ mod rounding;
 mod rows;
 mod similarity;
 mod statistics;
+#[cfg(test)]
+mod tests;
 mod text;
 mod time_format;
 mod types;

@@ -81,3 +81,25 @@ fn skip_past<'a>(run: &[LikeToken], mut text: &'a str) -> Option<&'a str> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn words(alphabet: &str, longest: usize) -> Vec<String> {
+        let longer = |words: &Vec<String>| {
+            Some(words.iter().flat_map(|word| alphabet.chars().map(move |last| format!("{word}{last}"))).collect())
+        };
+        std::iter::successors(Some(vec![String::new()]), longer).take(longest + 1).flatten().collect()
+    }
+
+    #[test]
+    fn every_short_pattern_matches_as_its_regular_expression_does() {
+        let texts = words("aé", 5);
+        for pattern in words("aé%_", 5) {
+            let tokens = LikeToken::parse(&pattern, "").unwrap();
+            let oracle = regex::Regex::new(&format!("^{}$", pattern.replace('%', ".*").replace('_', "."))).unwrap();
+            texts.iter().for_each(|text| assert_eq!(matches(&tokens, text), oracle.is_match(text), "{text} {pattern}"));
+        }
+    }
+}

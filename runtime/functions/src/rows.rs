@@ -91,8 +91,7 @@ impl Pieces {
         key @ [pattern, options]: [&str; 2],
         search: fn(&Pattern, &str, &mut Vec<Range<usize>>),
     ) -> Result<&'a mut Self> {
-        let fresh =
-            || Ok(Self { pattern: Pattern::new(pattern, options)?, text: None, ranges: Vec::new() });
+        let fresh = || Ok(Self { pattern: Pattern::new(pattern, options)?, text: None, ranges: Vec::new() });
         let pieces = call.site.cached(key, fresh)?;
         if pieces.text.as_deref() != Some(text) {
             text.clone_into(pieces.text.get_or_insert_default());

@@ -2,7 +2,7 @@
 
 use planc_plan::Primitive::BitAnd;
 use planc_plan::{Expr, Result};
-use planrun_abi::SqlType::{self, *};
+use planrun_abi::SqlType::*;
 
 use super::Scalars;
 use crate::builder::Builder;
@@ -20,6 +20,9 @@ pub(super) fn declare(all: &mut Scalars) {
             at.call_as("_combine_hashes", hashes.collect::<Result<Vec<_>>>()?, Decimal { precision: 20, scale: 0 })
         },
     );
+    all.add("signed_hash(value ANY) BIGINT", "The bits of `hash` as a BIGINT, and NULL for NULL.", |at, [value]| {
+        hash(at, value)
+    });
     all.forward(
         "to_base(number BIGINT, base BIGINT, digits BIGINT = 0) VARCHAR",
         "The number in a base from 2 to 36, with at least so many digits.",
@@ -27,16 +30,16 @@ pub(super) fn declare(all: &mut Scalars) {
     );
 }
 
+/// Values that are equal hash alike.
 fn hash(at: Builder, value: Expr) -> Result<Expr> {
-    let low_half = |value, ty: SqlType| at.by_constant(BitAnd, at.cast(at.retype(value, ty), BigInt), u32::MAX.into());
     let hashed = match value.ty {
-        Boolean | TinyInt | SmallInt | Integer | Date => low_half(value, Integer),
+        Boolean | TinyInt | SmallInt | Integer | Date => {
+            at.by_constant(BitAnd, at.retype(value, BigInt), u32::MAX.into())
+        }
         BigInt | Time | Timestamp | TimestampTz => at.retype(value, BigInt),
-        Blob => value,
-        // Values that are equal must hash alike, whatever their spelling.
-        Real | Double => at.call("encode", [at.cast(at.call("+", [value, at.double(0.0)])?, Varchar)])?,
-        Interval => at.call("encode", [at.cast(at.call("_interval_length", [value])?, Varchar)])?,
-        Varchar | Decimal { .. } => at.call("encode", [at.cast(value, Varchar)])?,
+        Real | Double | Decimal { .. } | Blob => value,
+        Interval => at.call("_interval_length", [value])?,
+        Varchar => at.call("encode", [value])?,
     };
     at.call("_hash", [hashed])
 }
