@@ -91,7 +91,7 @@ pub fn write_wide_decimal(out: &mut Vec<u8>, unscaled: i128, scale: u8) {
 /// Appends the shortest digits that read back as `value`: `100.0`, `1e+20`, `1.5e-07`, `nan`, `-inf`.
 #[inline]
 pub fn write_double(out: &mut Vec<u8>, value: f64) {
-    if (1e-4..1e15).contains(&value.abs()) || value == 0.0 {
+    if (1e-4..1e16).contains(&value.abs()) || value == 0.0 {
         out.extend_from_slice(zmij::Buffer::new().format_finite(value).as_bytes());
     } else {
         write_extreme(out, &value);

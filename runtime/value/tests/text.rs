@@ -52,6 +52,7 @@ fn floats() {
     check(Double, Nearest, &[("0.0001", "0.0001"), ("0.00001", "1e-05"), ("-0", "-0.0"), ("1.5e-300", "1.5e-300")]);
     check(Double, Nearest, &[("-NaN", "nan"), ("-Infinity", "-inf"), ("1e400", "inf"), ("1_0.5", "10.5")]);
     check(Double, Refuse, &[("1e400", "overflow"), ("inf", "inf"), ("1,5", "spelling")]);
+    check(Double, Refuse, &[("1286065912525275.25", "1286065912525275.2"), ("9999999999999998", "9999999999999998.0")]);
     check(
         Real,
         Nearest,
