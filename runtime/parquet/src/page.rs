@@ -10,7 +10,7 @@ use planrun_batch::Outcome;
 
 use crate::chunk::lock;
 use crate::codec::decompress;
-use crate::decode::{Cursor, Hybrid, Plain, Validity, transcode};
+use crate::decode::{Cursor, Form, Hybrid, Plain, TOO_SHORT, Validity, bitmap, transcode};
 use crate::leaf::Leaf;
 use crate::page_reader::RawPage;
 
@@ -49,6 +49,14 @@ impl DataPage {
             Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY => {
                 let width = values.first().filter(|&&width| width <= 32).ok_or("a page's codes have no valid width")?;
                 Body::Codes(Hybrid::new(values.slice(1..), (*width).into()))
+            }
+            Encoding::RLE if leaf.form == Form::Bits => {
+                let runs = values.get(size_of::<u32>()..).and_then(|runs| bitmap(runs, 1, count));
+                Body::Plain(Plain::new(
+                    bytemuck::cast_slice(&runs.ok_or(TOO_SHORT)?).to_vec().into(),
+                    Form::Bits,
+                    count,
+                )?)
             }
             _ => Body::Plain(transcode(values, encoding, count, leaf)?),
         };

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use planrun_batch::{Outcome, vectorised};
 
 use super::unpack::{GROUP, unpack, unpack_one};
-use super::{Cursor, Picks, low_bits, varint, word_at};
+use super::{Cursor, Picks, TOO_SHORT, low_bits, varint, word_at};
 
 /// Where more than one in this many values are picked, unpacking all is cheaper than picking each from its bits.
 const DENSE: usize = 8;
@@ -49,7 +49,7 @@ impl Hybrid {
             },
         );
         match greatest {
-            None => Err("a page has fewer values than its header says".into()),
+            None => Err(TOO_SHORT.into()),
             Some(code) if code as usize >= limit && picks.len() > 0 => {
                 Err(format!("a page refers to entry {code} of a dictionary that has {limit}").into())
             }

@@ -12,7 +12,9 @@ pub use plain::{Form, Plain, big_endian};
 use planrun_batch::word_at;
 pub use rare::transcode;
 pub use spread::{spread, spread_values};
-pub use validity::Validity;
+pub use validity::{Validity, bitmap};
+
+pub const TOO_SHORT: &str = "a page has fewer values than its header says";
 
 /// Decoders write whole vectors, so an array of codes or validity bytes has room for this many more than it holds.
 pub const SLACK: usize = 64;

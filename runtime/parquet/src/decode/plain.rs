@@ -5,9 +5,8 @@ use bytes::Bytes;
 use planrun_abi::{Cell, Interval, Physical, Str};
 use planrun_batch::{Buffer, Outcome, Values, expand_bits, widen_half};
 
-use super::{Cursor, Picks, word_at};
+use super::{Cursor, Picks, TOO_SHORT, word_at};
 
-const TOO_SHORT: &str = "a page has fewer values than its header says";
 const LENGTH: usize = size_of::<u32>();
 const UUID_TEXT: usize = 36;
 const JULIAN_DAY_OF_1970: i128 = 2_440_588;

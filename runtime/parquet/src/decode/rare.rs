@@ -7,14 +7,14 @@ use parquet::basic::{Encoding, Repetition, Type};
 use parquet::column::page::{Page, PageMetadata, PageReader};
 use parquet::column::reader::ColumnReaderImpl;
 use parquet::data_type::{
-    AsBytes, BoolType, ByteArrayType, DataType, DoubleType, FixedLenByteArrayType, FloatType, Int32Type, Int64Type,
+    AsBytes, ByteArrayType, DataType, DoubleType, FixedLenByteArrayType, FloatType, Int32Type, Int64Type,
 };
 use parquet::errors::ParquetError;
 use parquet::schema::types::{self, ColumnDescriptor};
 use planrun_abi::{BATCH_ROWS, Str};
 use planrun_batch::{Outcome, guard};
 
-use super::{Form, Plain, varint};
+use super::{Plain, varint};
 use crate::leaf::Leaf;
 
 /// The `count` values that `bytes` holds in `encoding`.
@@ -38,19 +38,19 @@ pub fn transcode(bytes: Bytes, encoding: Encoding, count: usize, leaf: &Leaf) ->
     };
     let column = &leaf.descriptor;
     let plain = guard(|| match column.physical_type() {
-        Type::BOOLEAN => plain_bytes::<BoolType>(page, column),
         Type::INT32 => plain_bytes::<Int32Type>(page, column),
         Type::INT64 => plain_bytes::<Int64Type>(page, column),
         Type::FLOAT => plain_bytes::<FloatType>(page, column),
         Type::DOUBLE => plain_bytes::<DoubleType>(page, column),
         Type::BYTE_ARRAY => plain_bytes::<ByteArrayType>(page, column),
         Type::FIXED_LEN_BYTE_ARRAY => plain_bytes::<FixedLenByteArrayType>(page, column),
-        Type::INT96 => Err(ParquetError::General(format!("INT96 values cannot be encoded as {encoding}"))),
+        ty @ (Type::BOOLEAN | Type::INT96) => {
+            Err(ParquetError::General(format!("{ty} cannot be encoded as {encoding}")))
+        }
     })?;
-    Plain::new(plain.into(), if leaf.form == Form::Bits { Form::Native(1) } else { leaf.form }, count)
+    Plain::new(plain.into(), leaf.form, count)
 }
 
-/// Booleans take a byte each.
 fn plain_bytes<T: DataType>(page: Page, column: &ColumnDescriptor) -> Result<Vec<u8>, ParquetError> {
     let required = types::Type::primitive_type_builder(column.name(), column.physical_type())
         .with_repetition(Repetition::REQUIRED)
@@ -71,7 +71,6 @@ fn plain_bytes<T: DataType>(page: Page, column: &ColumnDescriptor) -> Result<Vec
                     plain.extend_from_slice(bytes);
                 }
             }
-            Type::BOOLEAN => plain.extend(values.iter().flat_map(AsBytes::as_bytes)),
             _ => plain.extend_from_slice(parquet::data_type::SliceAsBytes::slice_as_bytes(&values)),
         }
         values.clear();

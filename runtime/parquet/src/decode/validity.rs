@@ -27,16 +27,7 @@ impl Validity {
         if !first.is_packed && first.len >= rows && first.value(levels, width) == max_level {
             return Some(None);
         }
-        let mut words = vec![0; rows / WORD + 2];
-        let bitmap = cast_slice_mut(&mut words);
-        vectorised(
-            #[inline(always)]
-            || match width {
-                1 => write_runs(levels, 1, 1, rows, bitmap),
-                _ => write_runs(levels, width, max_level, rows, bitmap),
-            },
-        )?;
-        Some(Self::new(words, rows))
+        Some(Self::new(bitmap(levels, max_level, rows)?, rows))
     }
 
     /// Reads levels in the deprecated encoding, most significant bit first. Also returns the bytes that they take.
@@ -101,6 +92,20 @@ impl Validity {
         }
         count
     }
+}
+
+/// A bit for each of the first `rows` levels in the hybrid encoding, set where it is `max_level`. Then a word of zeros.
+pub fn bitmap(levels: &[u8], max_level: u32, rows: usize) -> Option<Vec<u64>> {
+    let mut words = vec![0; rows / WORD + 2];
+    let bitmap = cast_slice_mut(&mut words);
+    vectorised(
+        #[inline(always)]
+        || match max_level {
+            1 => write_runs(levels, 1, 1, rows, bitmap),
+            _ => write_runs(levels, max_level.ilog2() as usize + 1, max_level, rows, bitmap),
+        },
+    )?;
+    Some(words)
 }
 
 /// Runs are short and their kinds unpredictable where NULLs are scattered, so both kinds take the same path.

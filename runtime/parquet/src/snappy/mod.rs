@@ -1,5 +1,12 @@
 //! Snappy's raw format: the length, then elements that are either a literal or a copy of earlier output.
 
+#[cfg(target_arch = "x86_64")]
+mod elements;
+#[cfg(target_arch = "x86_64")]
+mod rounds;
+#[cfg(test)]
+mod tests;
+
 use planrun_batch::{Buffer, Outcome};
 
 use crate::decode::varint;
@@ -14,10 +21,34 @@ pub fn sole_literal(stream: &[u8], size: usize) -> Option<&[u8]> {
 
 /// The content of `stream`, which is at most `size` bytes long.
 pub fn decompress(stream: &[u8], size: usize) -> Outcome<Buffer> {
+    // A stream that saves next to nothing is mostly long literals, which `snap` copies as fast as anything can.
+    if stream.len() < size - size / 8
+        && let Some(buffer) = decode_fast(stream, size)
+    {
+        return Ok(buffer);
+    }
     let mut buffer = Buffer::new(size);
     let written = snap::raw::Decoder::new().decompress(stream, &mut buffer);
     buffer.truncate(written.map_err(|error| format!("a page cannot be decompressed ({error})"))?);
     Ok(buffer)
+}
+
+/// `None` leaves the stream to `snap`, which also words what is wrong with a damaged one.
+#[cfg(target_arch = "x86_64")]
+fn decode_fast(stream: &[u8], size: usize) -> Option<Buffer> {
+    let mut start = 0;
+    let room = i32::try_from(size + rounds::SPARE).ok()?;
+    (planrun_batch::has_avx2() && varint(stream, &mut start)? == size as u64).then_some(())?;
+    let mut buffer = Buffer::new(room as usize);
+    // SAFETY: the CPU has these features.
+    unsafe { rounds::decode(stream, start, &mut buffer) }?;
+    buffer.truncate(size);
+    Some(buffer)
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn decode_fast(_stream: &[u8], _size: usize) -> Option<Buffer> {
+    None
 }
 
 /// Where the bytes of the literal whose tag is at `at` start, and their number.
