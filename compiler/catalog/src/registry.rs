@@ -22,6 +22,19 @@ pub(crate) static CATALOG: LazyLock<Catalog> = LazyLock::new(|| Catalog {
     tables: table::declarations(),
 });
 
+/// Functions of other engines that cannot exist here, and what to do instead.
+const REFUSED: [(&str, &str); 3] = [
+    (
+        "random setseed uuid uuidv4 uuidv7 gen_random_uuid clock_timestamp",
+        "the same inputs always give the same result: to sample or shuffle rows, use the `hash` of a key",
+    ),
+    (
+        "list array_agg list_value histogram approx_top_k json_keys json_agg json_group_array struct_pack row map",
+        "there are no list, struct or map values: use `string_agg`, or return one row for each element",
+    ),
+    ("to_json json_object json_array json_build_object", "`planrun --format json` writes rows as JSON"),
+];
+
 /// The functions of one kind. Of overloads that fit equally well, the first is chosen.
 pub(crate) struct Overloads<E> {
     pub entries: Vec<Entry<E>>,
@@ -91,6 +104,8 @@ fn unknown(name: &str, span: Span) -> Diagnostic {
         format!("`{name}` returns rows, so it belongs in FROM or `unnest`")
     } else if scalars.has(name) {
         format!("`{name}` is not an aggregate function")
+    } else if let Some((_, help)) = REFUSED.iter().find(|(names, _)| names.split(' ').any(|known| known == name)) {
+        return Diagnostic::new(span, format!("`{name}` is not supported")).with_help(*help);
     } else {
         let names = scalars.names().chain(aggregates.names()).chain(windows.names()).chain(tables.names());
         let words = names.filter(|known| known.starts_with(char::is_alphabetic));

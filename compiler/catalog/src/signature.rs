@@ -53,7 +53,7 @@ pub(crate) const CLASSES: [(Class, &str, &str); 8] = [
     (Class::Shared, "T", "any type, the same throughout the call"),
 ];
 
-const PLAIN_TYPES: [SqlType; 14] = [
+pub(crate) const PLAIN_TYPES: [SqlType; 14] = [
     Boolean,
     TinyInt,
     SmallInt,

@@ -5,29 +5,11 @@ use planrun_abi::SqlType::{self, *};
 use planrun_abi::{Id, Value};
 
 use crate::registry::{CATALOG, Overloads};
-use crate::signature::{Class, Signature};
+use crate::signature::{Class, PLAIN_TYPES, Signature};
 use crate::*;
 
 const MONEY: SqlType = Decimal { precision: 15, scale: 2 };
 const WIDE: SqlType = Decimal { precision: 38, scale: 10 };
-const TYPES: [SqlType; 16] = [
-    Boolean,
-    TinyInt,
-    SmallInt,
-    Integer,
-    BigInt,
-    Real,
-    Double,
-    MONEY,
-    WIDE,
-    Varchar,
-    Blob,
-    Date,
-    Time,
-    Timestamp,
-    TimestampTz,
-    Interval,
-];
 
 #[test]
 fn the_reference_page_is_current() {
@@ -126,12 +108,12 @@ fn nesting_that_would_explode_is_refused() {
 fn check_all<E>(overloads: &Overloads<E>, expand: impl Fn(&str, Vec<Arg>) -> Result<Vec<Expr>>) {
     for Signature { names, params, .. } in overloads.entries.iter().map(|entry| &entry.signature) {
         let mut works = names[0].starts_with('_');
-        for ty in TYPES {
+        for ty in types() {
             let args = params.iter().map(|param| match (param.name, param.class) {
                 ("format", _) => text("%%"),
                 ("fraction", _) => text("0.5"),
                 (_, Class::Exactly(ty)) => column(ty),
-                (_, class) => column(TYPES.into_iter().chain([ty]).rfind(|&ty| class.holds(ty)).unwrap()),
+                (_, class) => column(types().chain([ty]).rfind(|&ty| class.holds(ty)).unwrap()),
             });
             match expand(names[0], args.collect()) {
                 Ok(exprs) => {
@@ -156,6 +138,10 @@ fn check_node(expr: &Expr) {
         ExprKind::Compare(_, pair) => assert_eq!(pair[0].ty, pair[1].ty),
         _ => {}
     }
+}
+
+fn types() -> impl DoubleEndedIterator<Item = SqlType> {
+    [MONEY, WIDE].into_iter().chain(PLAIN_TYPES)
 }
 
 fn span() -> Span {

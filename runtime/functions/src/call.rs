@@ -3,6 +3,8 @@
 use std::any::Any;
 use std::collections::HashMap;
 
+use planrun_batch::Arena;
+
 use crate::{Result, Scratch, Text};
 
 /// How many compiled patterns one call site keeps.
@@ -18,6 +20,7 @@ pub struct Call<'a> {
     pub site: Site<'a>,
     /// The instant that `now()` gives, in microseconds.
     pub now: i64,
+    strings: &'a mut Arena,
 }
 
 /// What one call site keeps between rows.
@@ -30,10 +33,15 @@ impl<'a> Call<'a> {
     /// Starts a call at `site`.
     #[inline]
     pub fn new(scratch: &'a mut Scratch, site: u32) -> Self {
-        let Scratch { text, bytes, sites, now, .. } = scratch;
+        let Scratch { text, bytes, sites, now, strings, .. } = scratch;
         text.clear();
         bytes.clear();
-        Self { text, bytes, site: Site { sites, index: site as usize }, now: *now }
+        Self { text, bytes, site: Site { sites, index: site as usize }, now: *now, strings }
+    }
+
+    /// Tells batches apart. Within one, a string that is not inline stays where it is, unchanged.
+    pub fn batch(&mut self) -> u64 {
+        self.strings.generation()
     }
 
     /// Appends the UTF-8 that `write` makes to `text`. It suits the `write_*` functions of `planrun_value`.

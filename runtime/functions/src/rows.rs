@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use planrun_abi::Interval;
+use planrun_abi::{Interval, Str};
 
-use crate::arithmetic::{fixed_micros, moved};
+use crate::arithmetic::{fixed_micros, moved, timestamp};
 use crate::regexp::Pattern;
 use crate::{Call, Result, Timestamp};
 
@@ -12,6 +12,8 @@ use crate::{Call, Result, Timestamp};
 struct Pieces {
     pattern: Pattern,
     text: Option<String>,
+    /// The batch, address and length of a long text, which stand for its bytes at no cost.
+    place: Option<(u64, usize, usize)>,
     ranges: Vec<Range<usize>>,
 }
 
@@ -45,9 +47,7 @@ natives!(
     /// The time that is so many steps after the start. A day of the month that a step shortens stays short.
     fn _series_value(call: &mut Call, start: Timestamp, step: Interval, index: i64) -> Result<Timestamp> {
         if step.months == 0 {
-            return crate::arithmetic::timestamp(
-                fixed_micros(step).saturating_mul(index.into()).saturating_add(start.0.into()),
-            );
+            return timestamp(fixed_micros(step).saturating_mul(index.into()).saturating_add(start.0.into()));
         }
         let walk = call.site.state::<Walk>();
         if (walk.start, walk.step) != (start.0, step) || walk.index > index {
@@ -91,9 +91,12 @@ impl Pieces {
         key @ [pattern, options]: [&str; 2],
         search: fn(&Pattern, &str, &mut Vec<Range<usize>>),
     ) -> Result<&'a mut Self> {
-        let fresh = || Ok(Self { pattern: Pattern::new(pattern, options)?, text: None, ranges: Vec::new() });
+        let fresh =
+            || Ok(Self { pattern: Pattern::new(pattern, options)?, text: None, place: None, ranges: Vec::new() });
+        let place = (text.len() > Str::INLINE).then(|| (call.batch(), text.as_ptr().addr(), text.len()));
         let pieces = call.site.cached(key, fresh)?;
-        if pieces.text.as_deref() != Some(text) {
+        let has_moved = std::mem::replace(&mut pieces.place, place) != place || place.is_none();
+        if has_moved && pieces.text.as_deref() != Some(text) {
             text.clone_into(pieces.text.get_or_insert_default());
             pieces.ranges.clear();
             search(&pieces.pattern, text, &mut pieces.ranges);

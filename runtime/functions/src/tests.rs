@@ -23,6 +23,7 @@ fn no_argument_makes_a_native_panic_or_break_its_declaration() {
                 rest /= values.len();
                 value
             });
+            scratch.strings.clear();
             check(native, &args.collect::<Vec<_>>(), scratch);
         }
     }
