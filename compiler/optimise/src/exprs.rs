@@ -68,9 +68,9 @@ pub trait ExprExt: Sized {
     /// `NOT self`.
     fn not(self) -> Expr;
     /// `self IS NULL`.
-    fn is_null_test(self) -> Expr;
+    fn tested_for_null(self) -> Expr;
     /// `self IS TRUE`.
-    fn is_true_test(self) -> Expr;
+    fn or_false(self) -> Expr;
     /// Its value where `condition` is true, else NULL.
     fn only_if(self, condition: Expr) -> Expr;
     /// Its value, or NULL where it would fail.
@@ -110,11 +110,11 @@ impl ExprExt for Expr {
         Expr { span: self.span, ty: SqlType::Boolean, kind: ExprKind::Not(Box::new(self)) }
     }
 
-    fn is_null_test(self) -> Expr {
+    fn tested_for_null(self) -> Expr {
         Expr { span: self.span, ty: SqlType::Boolean, kind: ExprKind::IsNull(Box::new(self)) }
     }
 
-    fn is_true_test(self) -> Expr {
+    fn or_false(self) -> Expr {
         let otherwise = Expr::boolean(false, self.span);
         coalesce(self, otherwise)
     }

@@ -60,7 +60,7 @@ fn step(expr: &mut Expr) {
         ExprKind::Not(operand) => logic::negate(operand.take()),
         ExprKind::IsNull(operand) if operand.as_literal().is_some() => Expr::boolean(operand.is_null_literal(), span),
         ExprKind::Compare(Comparison::Same, pair) if pair.iter().any(Expr::is_null_literal) => {
-            let mut test = pair[usize::from(pair[0].is_null_literal())].take().is_null_test();
+            let mut test = pair[usize::from(pair[0].is_null_literal())].take().tested_for_null();
             step(&mut test);
             test
         }

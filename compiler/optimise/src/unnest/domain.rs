@@ -17,8 +17,10 @@ use crate::{calls, grouping_sets};
 /// `is_guarded`, nothing in it that can fail sees values from outer rows that the guards exclude.
 pub fn detach(outer: &mut Outer, body: Node, correlated: Vec<ColumnId>, is_guarded: bool) -> (Node, Vec<Expr>) {
     let (plan, span) = (&mut *outer.plan, body.span);
-    if outer.node.is_closed() {
-        outer.node = share(plan, "outer", outer.node.take());
+    // Where nothing can fail, values that no outer row has do no harm.
+    let source = if body.contains(Node::can_fail) { &mut outer.node } else { factor(&mut outer.node, &correlated) };
+    if source.is_closed() {
+        *source = share(plan, "outer", source.take());
     }
     let guards = if is_guarded { vec![and(outer.guards.clone(), span)] } else { Vec::new() };
     let key = |&id: &ColumnId| (define_like(&mut plan.columns, id), column(&plan.columns, id, span));
@@ -26,7 +28,7 @@ pub fn detach(outer: &mut Outer, body: Node, correlated: Vec<ColumnId>, is_guard
     if keys.is_empty() {
         keys.push((define(&mut plan.columns, "any", planrun_abi::SqlType::Boolean), Expr::boolean(true, span)));
     }
-    let mut domain = outer.node.clone().filter(guards).group(keys, Vec::new());
+    let mut domain = source.clone().filter(guards).group(keys, Vec::new());
     if domain.is_closed() {
         domain = share(plan, "domain", domain);
     }
@@ -34,6 +36,16 @@ pub fn detach(outer: &mut Outer, body: Node, correlated: Vec<ColumnId>, is_guard
     let (node, carried) = pusher.node(body);
     let on = pusher.same(&correlated, &carried);
     (node, on)
+}
+
+/// The least factor of a cross product that gives all of `columns`. The predicates of the product may be further up.
+fn factor<'a>(node: &'a mut Node, columns: &[ColumnId]) -> &'a mut Node {
+    let is_product = matches!(&*node.op, Op::Join(Join { kind: JoinKind::Inner, on, .. }) if on.is_empty());
+    let gives_all = |side: &&Node| is_product && columns.iter().all(|column| side.columns().contains(column));
+    match node.inputs().iter().position(gives_all) {
+        Some(side) => factor(node.inputs_mut().swap_remove(side), columns),
+        None => node,
+    }
 }
 
 /// The columns of a node that hold the domain's values, in the order of the correlated columns.
@@ -80,7 +92,11 @@ impl Pusher<'_> {
 
     /// Makes the node's own expressions use `carried` in place of the outer columns.
     fn bind(&self, node: &mut Node, carried: &[ColumnId]) {
-        node.rename_own(&mut |id| self.correlated.iter().position(|outer| *outer == id).map_or(id, |at| carried[at]));
+        node.rename_own(&mut |id| self.bound(id, carried));
+    }
+
+    fn bound(&self, id: ColumnId, carried: &[ColumnId]) -> ColumnId {
+        self.correlated.iter().position(|outer| *outer == id).map_or(id, |at| carried[at])
     }
 
     fn node(&mut self, mut node: Node) -> (Node, Carried) {
@@ -135,6 +151,7 @@ impl Pusher<'_> {
     fn branch(&mut self, (input, given): &mut (Node, Vec<ColumnId>)) {
         let carried;
         (*input, carried) = self.node(input.take());
+        given.iter_mut().for_each(|id| *id = self.bound(*id, &carried));
         given.extend(carried);
     }
 

@@ -64,7 +64,7 @@ pub fn limit_as_window(columns: &mut Columns, node: Node) -> Node {
     }
     if let Some(count) = count {
         let within = Expr::compare(Comparison::LessOrEqual, counted, count.clone());
-        conjuncts.push(or(vec![count.is_null_test(), within], span));
+        conjuncts.push(or(vec![count.tested_for_null(), within], span));
     }
     Node::new(Op::Window(window), span).filter(conjuncts)
 }

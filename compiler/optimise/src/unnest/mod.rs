@@ -9,7 +9,9 @@ mod domain;
 mod lift;
 mod subquery;
 
-use planc_plan::{Diagnostic, Expr, ExprKind, Join, JoinKind, Node, Op, Plan, Result, Span};
+use std::collections::HashMap;
+
+use planc_plan::{Comparison, Diagnostic, Expr, ExprKind, Join, JoinKind, Node, Op, Plan, Result, Span, Subquery};
 
 use crate::exprs::{ExprExt, given_by};
 use crate::nodes::{NodeExt, define_like, face_left, rewrite_roots, unit};
@@ -34,6 +36,8 @@ struct Outer<'a> {
     node: Node,
     /// The conditions under which the part of the expression at hand is evaluated at all, outermost first.
     guards: Vec<Expr>,
+    /// The value of each subquery so far that holds for all rows, by whether FALSE may stand for NULL in it.
+    known: HashMap<(Subquery, bool), Expr>,
 }
 
 fn has_subquery(expr: &Expr) -> bool {
@@ -155,7 +159,7 @@ fn splice(plan: &Plan, node: Node, rows: Node) -> Node {
 
 impl<'a> Outer<'a> {
     fn new(plan: &'a mut Plan, node: Node) -> Self {
-        Self { plan, node, guards: Vec::new() }
+        Self { plan, node, guards: Vec::new(), known: HashMap::new() }
     }
 
     /// The rows that pass `conjuncts`. Each subquery sees only those that passed the conjuncts before it.
@@ -175,17 +179,16 @@ impl<'a> Outer<'a> {
             return;
         }
         let (depth, span) = (self.guards.len(), expr.span);
-        let is_not = |operand: &Expr, value| {
-            Expr::compare(planc_plan::Comparison::Same, operand.clone(), Expr::boolean(value, span)).not()
-        };
+        let is_not =
+            |operand: &Expr, value| Expr::compare(Comparison::Same, operand.clone(), Expr::boolean(value, span)).not();
         match &mut expr.kind {
             ExprKind::And(list) => self.in_turn(list, is_condition, |operand| is_not(operand, false)),
             ExprKind::Or(list) => self.in_turn(list, is_condition, |operand| is_not(operand, true)),
-            ExprKind::Coalesce(list) => self.in_turn(list, false, |operand| operand.clone().is_null_test()),
+            ExprKind::Coalesce(list) => self.in_turn(list, false, |operand| operand.clone().tested_for_null()),
             ExprKind::Case(arms, otherwise) => {
                 for [condition, result] in arms {
                     self.expr(condition, true);
-                    self.guards.push(condition.clone().is_true_test());
+                    self.guards.push(condition.clone().or_false());
                     self.expr(result, is_condition);
                     self.guards.pop();
                     self.guards.push(is_not(condition, true));
@@ -196,8 +199,12 @@ impl<'a> Outer<'a> {
         }
         self.guards.truncate(depth);
         if let ExprKind::Subquery(subquery) = &mut expr.kind {
-            let placeholder = planc_plan::Subquery::Exists(unit(span));
-            *expr = self.subquery(std::mem::replace(subquery, placeholder), is_condition, span);
+            let key = (std::mem::replace(&mut **subquery, Subquery::Exists(unit(span))), is_condition);
+            *expr = self.known.get(&key).cloned().unwrap_or_else(|| self.subquery(key.0.clone(), is_condition, span));
+            let is_safe = !key.0.query().contains(Node::can_fail) && !matches!(key.0, Subquery::Any { .. });
+            if self.guards.is_empty() || is_safe {
+                self.known.insert(key, expr.clone());
+            }
         }
     }
 

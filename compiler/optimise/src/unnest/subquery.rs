@@ -96,12 +96,12 @@ impl Outer<'_> {
             let value = value.renamed(&copy.refresh(&mut self.plan.columns));
             // NULL if there are no members, else whether one is NULL.
             let mut calls = Vec::new();
-            let has_null = calls::of(AggregateFunction::Max, value.is_null_test());
+            let has_null = calls::of(AggregateFunction::Max, value.tested_for_null());
             let has_null = calls::add(&mut self.plan.columns, &mut calls, has_null);
             // If the body fails, the join reports it.
             let has_null = self.aggregated(copy, calls, has_null).attempted();
-            let either = or(vec![has_null.clone(), operand.clone().is_null_test()], span);
-            unknown = and(vec![has_null.is_null_test().not(), either], span);
+            let either = or(vec![has_null.clone(), operand.clone().tested_for_null()], span);
+            unknown = and(vec![has_null.tested_for_null().not(), either], span);
         }
         let (body, mut on) = self.detach(body);
         on.push(Expr::compare(Comparison::Equal, operand, value));
@@ -121,9 +121,9 @@ impl Outer<'_> {
         };
         let holds = |&extreme: &_| Expr::compare(comparison, operand.clone(), add(extreme, value.clone()));
         let mut outcomes: Vec<_> = extremes.iter().map(holds).collect();
-        let has_null = add(AggregateFunction::Max, value.is_null_test());
+        let has_null = add(AggregateFunction::Max, value.tested_for_null());
         outcomes.push(and(vec![has_null.clone(), null(SqlType::Boolean, span)], span));
-        self.aggregated(body, calls, and(vec![has_null.is_null_test().not(), or(outcomes, span)], span))
+        self.aggregated(body, calls, and(vec![has_null.tested_for_null().not(), or(outcomes, span)], span))
     }
 
     /// Whether an outer row has a partner in `body`.
