@@ -1,10 +1,11 @@
 //! The hybrid of run-length encoding and bit-packing, which holds dictionary codes and levels.
 
 use bytes::Bytes;
+use planrun_abi::BATCH_ROWS;
 use planrun_batch::{Outcome, vectorised};
 
-use super::unpack::{GROUP, unpack, unpack_one};
-use super::{Cursor, Picks, TOO_SHORT, low_bits, varint, word_at};
+use super::unpack::{GROUP, unpack, unpack_one, unpack_runs};
+use super::{Cursor, Picks, TOO_SHORT, gather, low_bits, varint, word_at};
 
 /// Where more than one in this many values are picked, unpacking all is cheaper than picking each from its bits.
 const DENSE: usize = 8;
@@ -72,11 +73,9 @@ impl Hybrid {
                     return self.pick_sparse(cursor, positions, shift, out);
                 }
                 self.pick_run(cursor, first.wrapping_add(shift) as usize, span, unpacked)?;
-                let unpacked = unpacked.first_chunk::<{ planrun_abi::BATCH_ROWS }>()?;
-                for (out, &position) in out.iter_mut().zip(positions) {
-                    // The remainder changes nothing, and spares a check.
-                    *out = unpacked[(position - first) as usize % unpacked.len()];
-                }
+                let unpacked = unpacked.first_chunk::<BATCH_ROWS>()?;
+                // The remainder changes nothing, and spares a check.
+                gather(positions, out, |position| unpacked[(position - first) as usize % BATCH_ROWS]);
                 Some(())
             }
         }
@@ -86,6 +85,10 @@ impl Hybrid {
     fn pick_run(&self, cursor: &mut Cursor, start: usize, len: usize, out: &mut [u32]) -> Option<()> {
         let (bytes, width, mut place, mut done) = (&self.bytes[..], self.width, *cursor, 0);
         loop {
+            if place.value == start + done {
+                place = unpack_runs(bytes, place, width, len - done, &mut out[done..]);
+                done = place.value - start;
+            }
             let run = Run::at(bytes, place.offset, width)?;
             let skipped = start + done - place.value;
             if skipped < run.len {

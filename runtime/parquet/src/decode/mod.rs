@@ -61,6 +61,18 @@ pub fn varint(bytes: &[u8], at: &mut usize) -> Option<u64> {
     None
 }
 
+/// Writes what `value` makes of each position. Loading several before storing any lets their cache misses overlap.
+#[inline(always)]
+fn gather<T>(positions: &[u32], out: &mut [T], value: impl Fn(u32) -> T) {
+    let ((blocks, rest), (out_blocks, out_rest)) = (positions.as_chunks(), out[..positions.len()].as_chunks_mut());
+    for (out, &[a, b, c, d]) in out_blocks.iter_mut().zip(blocks) {
+        *out = [value(a), value(b), value(c), value(d)];
+    }
+    for (out, &position) in out_rest.iter_mut().zip(rest) {
+        *out = value(position);
+    }
+}
+
 /// The `count` lowest bits, fewer than 64.
 #[inline(always)]
 fn low_bits(count: usize) -> u64 {

@@ -5,7 +5,7 @@ use bytes::Bytes;
 use planrun_abi::{Cell, Interval, Physical, Str};
 use planrun_batch::{Buffer, Outcome, Values, expand_bits, widen_half};
 
-use super::{Cursor, Picks, TOO_SHORT, word_at};
+use super::{Cursor, Picks, TOO_SHORT, gather, word_at};
 
 const LENGTH: usize = size_of::<u32>();
 const UUID_TEXT: usize = 36;
@@ -130,9 +130,7 @@ fn copy<const WIDTH: usize>(bytes: &[u8], picks: Picks, out: &mut Values, at: us
     match picks {
         Picks::Run { start, len } => out[..len].copy_from_slice(&values[start..start + len]),
         Picks::Listed { positions, shift } => {
-            for (out, &position) in out.iter_mut().zip(positions) {
-                *out = values[position.wrapping_add(shift) as usize];
-            }
+            gather(positions, out, |position| values[position.wrapping_add(shift) as usize])
         }
     }
 }
@@ -144,9 +142,7 @@ fn convert<T: Pod>(picks: Picks, width: usize, out: &mut Values, at: usize, valu
     match picks {
         Picks::Run { start, .. } => out.iter_mut().zip(start..).for_each(|(out, index)| *out = value(index * width)),
         Picks::Listed { positions, shift } => {
-            for (out, &position) in out.iter_mut().zip(positions) {
-                *out = value(position.wrapping_add(shift) as usize * width);
-            }
+            gather(positions, out, |position| value(position.wrapping_add(shift) as usize * width))
         }
     }
 }

@@ -1,9 +1,7 @@
 //! Snappy's raw format: the length, then elements that are either a literal or a copy of earlier output.
 
 #[cfg(target_arch = "x86_64")]
-mod elements;
-#[cfg(target_arch = "x86_64")]
-mod rounds;
+mod avx2;
 #[cfg(test)]
 mod tests;
 
@@ -37,11 +35,11 @@ pub fn decompress(stream: &[u8], size: usize) -> Outcome<Buffer> {
 #[cfg(target_arch = "x86_64")]
 fn decode_fast(stream: &[u8], size: usize) -> Option<Buffer> {
     let mut start = 0;
-    let room = i32::try_from(size + rounds::SPARE).ok()?;
+    let room = i32::try_from(size + avx2::SPARE).ok()?;
     (planrun_batch::has_avx2() && varint(stream, &mut start)? == size as u64).then_some(())?;
     let mut buffer = Buffer::new(room as usize);
     // SAFETY: the CPU has these features.
-    unsafe { rounds::decode(stream, start, &mut buffer) }?;
+    unsafe { avx2::decode(stream, start, &mut buffer) }?;
     buffer.truncate(size);
     Some(buffer)
 }

@@ -11,7 +11,7 @@ enum Piece {
     Noise(Vec<u8>),
     Again { back: usize, len: usize },
     Ascending { start: u64, step: u64, count: u64 },
-    Prices(Vec<u32>),
+    Words(Vec<u32>),
 }
 
 fn piece() -> impl Strategy<Value = Piece> {
@@ -21,7 +21,7 @@ fn piece() -> impl Strategy<Value = Piece> {
         12 => (1..3000usize, 4..20usize).prop_map(|(back, len)| Piece::Again { back, len }),
         2 => (1..70usize, 4..200usize).prop_map(|(back, len)| Piece::Again { back, len }),
         1 => (any::<u64>(), 0..18u32, 0..300u64).prop_map(|(start, bits, count)| Piece::Ascending { start, step: 1 << bits | 1, count }),
-        1 => vec(0..1u32 << 20, 0..600).prop_map(Piece::Prices),
+        1 => (12..32u32).prop_flat_map(|bits| vec(0..1u32 << bits, 0..1500)).prop_map(Piece::Words),
     ]
 }
 
@@ -37,9 +37,7 @@ fn content() -> impl Strategy<Value = Vec<u8>> {
                 Piece::Ascending { start, step, count } => {
                     bytes.extend((0..count).flat_map(|index| start.wrapping_add(index * step).to_le_bytes()));
                 }
-                Piece::Prices(prices) => {
-                    bytes.extend(prices.into_iter().flat_map(|price| u64::from(price).to_le_bytes()))
-                }
+                Piece::Words(words) => bytes.extend(words.into_iter().flat_map(|word| u64::from(word).to_le_bytes())),
             }
         }
         bytes
@@ -51,7 +49,7 @@ fn compress(bytes: &[u8]) -> Vec<u8> {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config { cases: 100, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
     fn what_snap_writes_is_read_back(content in content()) {

@@ -1,6 +1,6 @@
 //! Snappy's elements, one or two at a time.
 
-use super::literal;
+use crate::snappy::literal;
 
 /// The most bytes that a copy, or a literal whose length is in its tag, stands for.
 pub const LONGEST: usize = 64;

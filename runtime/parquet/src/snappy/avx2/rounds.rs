@@ -6,12 +6,11 @@
 
 use std::arch::x86_64::*;
 
-use super::elements::{LONGEST, Progress, ascending_words, element, repeat};
+use super::elements::{LONGEST, Progress, repeat};
+use super::vector::{LANES, STEP, load, store};
 
 /// The most bytes of the stream whose tags one round takes. Its output is then counted in 16 bits.
 const ROUND: usize = 1024;
-/// The bytes scanned at a time, as two windows of 16.
-const STEP: usize = 32;
 /// The bytes that every move of a round takes, whatever its element's length. The narrow move is the cheaper one.
 const NARROW: usize = 8;
 const WIDE: usize = 16;
@@ -25,48 +24,7 @@ const BIAS: i8 = 0x70;
 const STOPPED: u8 = 0xc0;
 /// In `Round::sources`, marks an element that is longer than one move or overlaps its own output.
 const IRREGULAR: u32 = 1 << 31;
-/// Each byte's own position.
-const LANES: __m256i = {
-    let (mut lanes, mut lane) = ([0; STEP], 0);
-    while lane < STEP {
-        lanes[lane] = lane as u8;
-        lane += 1;
-    }
-    // SAFETY: any 32 bytes are a vector.
-    unsafe { std::mem::transmute::<[u8; STEP], __m256i>(lanes) }
-};
-
-/// Decodes the elements from `start` into `buffer`, which is [`SPARE`] longer than the output and shorter than 2 GiB.
-///
-/// `None` means that the stream is damaged, or has a copy with a four-byte offset, which compressors do not write.
-#[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
-pub fn decode(stream: &[u8], start: usize, buffer: &mut [u8]) -> Option<()> {
-    let size = buffer.len() - SPARE;
-    let (mut at, mut round) = (Progress { read: start, written: 0 }, Round::new());
-    let single = |buffer: &mut [u8], at| element(stream, buffer, at).filter(|at| at.written <= size);
-    // The elements after a run of ascending words to take one by one: a carry breaks such a run, which then goes on.
-    let mut patience = 0;
-    while at.read < stream.len() {
-        let before = at;
-        at = ascending_words(stream, &mut buffer[..size], at);
-        if at.written - before.written >= LONGEST {
-            patience = 6;
-        } else if patience > 0 || !Round::suits(&stream[at.read..]) {
-            patience -= usize::from(patience > 0);
-            at = single(buffer, at)?;
-        } else {
-            let before = at;
-            at = round.run(stream, buffer, at)?;
-            let respite = if round.paid(before, at) { 0 } else { stream.len().min(at.read + 4 * ROUND) };
-            while at.read < respite {
-                at = single(buffer, at)?;
-            }
-        }
-    }
-    (at.written == size).then_some(())
-}
-
-struct Round {
+pub struct Round {
     count: usize,
     /// [`NARROW`] or [`WIDE`], as would have suited the round before.
     move_len: usize,
@@ -80,12 +38,12 @@ struct Round {
 }
 
 impl Round {
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self { count: 0, move_len: WIDE, tags: [0; ROOM], operands: [0; ROOM], targets: [0; ROOM], sources: [0; ROOM] }
     }
 
     /// Whether enough of the stream is left, and it starts with neither a long literal nor the end of an ascending word.
-    fn suits(rest: &[u8]) -> bool {
+    pub fn suits(rest: &[u8]) -> bool {
         rest.len() >= STEP + LONGEST
             && !(rest[0] & 3 == 0 && rest[0] >> 2 >= 60)
             && !(rest[0] & 0xe3 == 1 && rest[1] == 8)
@@ -93,7 +51,7 @@ impl Round {
 
     /// Decodes elements up to a long literal or the round's end. `None` leaves the stream to another decoder.
     #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
-    fn run(&mut self, stream: &[u8], buffer: &mut [u8], at: Progress) -> Option<Progress> {
+    pub fn run(&mut self, stream: &[u8], buffer: &mut [u8], at: Progress) -> Option<Progress> {
         let size = buffer.len() - SPARE;
         let read = self.scan(&stream[at.read..], &mut buffer[size + LONGEST..])?;
         let wide = self.place(at.written, size + LONGEST)?;
@@ -114,10 +72,15 @@ impl Round {
     }
 
     /// Whether the last round had enough elements, and short enough ones, to be worth its passes.
-    fn paid(&self, before: Progress, after: Progress) -> bool {
+    pub fn paid(&self, before: Progress, after: Progress) -> bool {
         self.count >= 16
             && after.read - before.read <= 10 * self.count
             && after.written - before.written <= 24 * self.count
+    }
+
+    /// Whether the last round looked like pairs of elements that make a 64-bit word each.
+    pub fn met_words(&self, before: Progress, after: Progress) -> bool {
+        self.move_len == NARROW && (after.written - before.written).abs_diff(4 * self.count) < self.count / 4
     }
 
     /// Lists the elements, copies their bytes to `kept`, and returns the number of those.
@@ -297,15 +260,4 @@ impl Round {
 unsafe fn move_exactly<const LEN: usize>(from: *const u8, to: *mut u8) {
     // SAFETY: the caller vouches for both.
     unsafe { std::ptr::copy(from, to, LEN) }
-}
-
-#[inline(always)]
-fn load<T: bytemuck::Pod>(from: &[T]) -> __m256i {
-    bytemuck::pod_read_unaligned(bytemuck::cast_slice(&from[..size_of::<__m256i>() / size_of::<T>()]))
-}
-
-#[inline(always)]
-fn store<T: bytemuck::Pod>(to: &mut [T], vector: __m256i) {
-    bytemuck::cast_slice_mut(&mut to[..size_of::<__m256i>() / size_of::<T>()])
-        .copy_from_slice(bytemuck::bytes_of(&vector));
 }
