@@ -78,6 +78,13 @@ impl Span {
         Self { source: self.source, start: self.start.min(other.start), end: self.end.max(other.end) }
     }
 
+    /// Where it starts, as `file:line:column`.
+    pub fn place(self, sources: &Sources) -> String {
+        let file = &sources[self.source];
+        let Position { line, column } = file.position(self.start);
+        format!("{}:{line}:{column}", file.name)
+    }
+
     /// The text it covers.
     pub fn text(self, sources: &Sources) -> &str {
         sources[self.source].text.get(self.range()).unwrap_or_default()

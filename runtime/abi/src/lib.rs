@@ -5,7 +5,10 @@
 
 mod call;
 mod error;
+mod graph;
 mod id;
+mod image;
+mod kernel;
 mod schema;
 mod string;
 mod types;
@@ -13,7 +16,10 @@ mod value;
 
 pub use call::*;
 pub use error::{Error, Fault, Result};
+pub use graph::*;
 pub use id::{Id, IdVec};
+pub use image::*;
+pub use kernel::*;
 pub use schema::{ColumnSchema, FileFormat, TableOptions, TableSchema};
 pub use string::Str;
 pub use types::{Physical, SqlType};

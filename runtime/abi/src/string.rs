@@ -51,6 +51,13 @@ impl Str {
         Self { len: len as u32, prefix: (prefix & prefix_mask).to_le_bytes(), rest }
     }
 
+    /// The same long string, with its bytes at another address.
+    #[inline]
+    pub fn moved_to(self, bytes: *const u8) -> Self {
+        debug_assert!(!self.is_inline());
+        Self { rest: bytes.expose_provenance() as u64, ..self }
+    }
+
     /// The length in bytes.
     #[inline]
     pub fn len(&self) -> usize {

@@ -1,5 +1,7 @@
 //! Memory for the bytes of long strings.
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use planrun_abi::Str;
 
 const FIRST_BLOCK: usize = 4 << 10;
@@ -11,6 +13,7 @@ pub struct Arena {
     current: Vec<u8>,
     full: Vec<Vec<u8>>,
     full_bytes: usize,
+    generation: u64,
 }
 
 impl Arena {
@@ -39,6 +42,16 @@ impl Arena {
         self.current.clear();
         self.full.clear();
         self.full_bytes = 0;
+        self.generation = 0;
+    }
+
+    /// A number that no other arena has, and that changes when this one is cleared.
+    pub fn generation(&mut self) -> u64 {
+        static NEXT: AtomicU64 = AtomicU64::new(1);
+        if self.generation == 0 {
+            self.generation = NEXT.fetch_add(1, Ordering::Relaxed);
+        }
+        self.generation
     }
 
     /// The bytes held, used or not.

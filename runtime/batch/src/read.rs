@@ -52,6 +52,11 @@ pub trait Source: Send {
     fn rows(&self) -> Option<u64> {
         None
     }
+
+    /// How many of the file's bytes lie before the next part, if that is known.
+    fn position(&self) -> Option<u64> {
+        None
+    }
 }
 
 /// A morsel: a run of rows that one worker reads, a batch at a time.

@@ -1,0 +1,136 @@
+//! Merges the workers' groups, a few partitions at a time, as they are read.
+
+use std::ops::Range;
+use std::sync::Mutex;
+
+use planrun_abi::{GroupTable, GroupsSpec, KernelId, Result};
+
+use super::directory::{Adopted, Directory};
+use super::pages::GroupMemory;
+use crate::caller::Caller;
+use crate::lock;
+use crate::memory::Account;
+use crate::origin::{RowReader, RowSource};
+use crate::rows::{Row, RowList};
+use crate::spill::{Extent, SpillFile};
+
+/// Partitions are taken together until they have about this many rows.
+const ROWS_PER_MORSEL: usize = 8 << 10;
+
+/// Groups in which a key may have several rows, all in one partition. Each morsel is read once.
+pub struct Partitions {
+    /// Each worker's rows in memory and, by partition, on disk.
+    shares: Vec<(GroupMemory, Vec<Vec<Extent>>)>,
+    spill: SpillFile,
+    account: Account,
+    adopt: KernelId,
+    merge: Option<KernelId>,
+    width: usize,
+    per_morsel: usize,
+    spare: Mutex<Vec<Directory>>,
+}
+
+struct Reader<'a> {
+    partitions: &'a Partitions,
+    /// Emptied when they have been merged.
+    unmerged: Range<usize>,
+    /// Holds what was read from disk, and what merging allocates.
+    memory: GroupMemory,
+    groups: Vec<Row>,
+    read: usize,
+}
+
+impl Partitions {
+    pub fn new(
+        shares: Vec<(GroupMemory, Vec<Vec<Extent>>)>,
+        spill: SpillFile,
+        account: Account,
+        spec: &GroupsSpec,
+        width: usize,
+    ) -> Self {
+        let in_memory = |memory: &GroupMemory| {
+            (0..GroupTable::PARTITIONS).flat_map(|index| memory.runs(index)).map(|run| run.count).sum::<usize>()
+        };
+        let rows: usize = shares.iter().map(|(memory, _)| in_memory(memory)).sum();
+        let has_spilled = shares.iter().any(|(_, spilled)| !spilled.is_empty());
+        let per_morsel = if has_spilled { 1 } else { ROWS_PER_MORSEL * GroupTable::PARTITIONS / rows.max(1) };
+        Self {
+            shares,
+            spill,
+            account,
+            adopt: spec.adopt.kernel,
+            merge: spec.accumulation.as_ref().map(|accumulation| accumulation.merge),
+            width,
+            per_morsel: per_morsel.clamp(1, GroupTable::PARTITIONS),
+            spare: Mutex::default(),
+        }
+    }
+}
+
+impl RowSource for Partitions {
+    fn morsels(&self) -> usize {
+        GroupTable::PARTITIONS.div_ceil(self.per_morsel)
+    }
+
+    fn read(&self, morsel: usize) -> Box<dyn RowReader + '_> {
+        let unmerged = morsel * self.per_morsel..GroupTable::PARTITIONS.min((morsel + 1) * self.per_morsel);
+        let memory = GroupMemory::new(&self.account, self.width);
+        Box::new(Reader { partitions: self, unmerged, memory, groups: Vec::new(), read: 0 })
+    }
+}
+
+impl Reader<'_> {
+    fn merge(&mut self, caller: &mut Caller<'_>) -> Result<()> {
+        let partitions = self.partitions;
+        let mut runs = Vec::new();
+        for partition in std::mem::take(&mut self.unmerged) {
+            for (memory, spilled) in &partitions.shares {
+                runs.extend(memory.runs(partition));
+                for &extent in spilled.get(partition).into_iter().flatten() {
+                    runs.push(partitions.spill.read(extent, &mut self.memory.store)?);
+                }
+            }
+        }
+        let rows = RowList::new(partitions.width, runs);
+        let spare = lock(&partitions.spare).pop();
+        let mut directory = spare.map_or_else(|| Directory::new(partitions.account.clone()), Ok)?;
+        directory.clear();
+        directory.reserve(rows.len())?;
+        self.groups.reserve(rows.len());
+        caller.state.1 = &raw mut self.memory;
+        let groups = &mut self.groups;
+        // SAFETY: the kernel is this state's, and its rows outlive the reader. No other reader has these partitions.
+        unsafe {
+            directory.adopt(caller, partitions.adopt, &rows, |caller, adopted| {
+                groups.extend_from_slice(adopted.added);
+                partitions.merge.map_or(Ok(()), |merge| merge_repeats(caller, merge, adopted))
+            })?;
+        }
+        lock(&partitions.spare).push(directory);
+        Ok(())
+    }
+}
+
+/// Adds each row that did not become a group to the one that did.
+fn merge_repeats(caller: &mut Caller<'_>, merge: KernelId, Adopted { rows, groups, .. }: Adopted<'_>) -> Result<()> {
+    let mut repeats = 0;
+    for index in 0..rows.len() {
+        let (row, group) = (rows[index], groups[index]);
+        (rows[repeats], groups[repeats]) = (row, group);
+        repeats += usize::from(row != group);
+    }
+    // SAFETY: both arrays hold rows of the state that the kernel was generated for.
+    unsafe { caller.call_on(merge, [groups.as_mut_ptr().cast(), rows.as_mut_ptr().cast()], repeats) }
+}
+
+impl RowReader for Reader<'_> {
+    fn next(&mut self, caller: &mut Caller<'_>, out: &mut [Row]) -> Result<usize> {
+        if !self.unmerged.is_empty() {
+            self.merge(caller)?;
+        }
+        let count = out.len().min(self.groups.len() - self.read);
+        out[..count].copy_from_slice(&self.groups[self.read..][..count]);
+        self.read += count;
+        Ok(count)
+    }
+}
