@@ -50,7 +50,7 @@ impl BatchBuilder {
 
     /// The rows so far. The builder is left empty, for further use.
     pub fn finish(&mut self) -> RecordBatch {
-        let arrays = self.columns.iter_mut().map(|builder| std::mem::replace(builder, ArrayBuilder::new(builder.ty)));
+        let arrays = self.columns.iter_mut().map(|builder| std::mem::replace(builder, builder.successor()));
         let arrays = arrays.map(ArrayBuilder::finish).collect();
         let options = RecordBatchOptions::new().with_row_count(Some(std::mem::take(&mut self.rows)));
         RecordBatch::try_new_with_options(Arc::clone(&self.schema), arrays, &options)
@@ -87,12 +87,20 @@ struct ArrayBuilder {
     offsets: Vec<i32>,
     /// Made when the first column with validity bytes arrives.
     validity: Option<BooleanBufferBuilder>,
+    /// The room to make in `values`, `text` and `offsets` when rows first come, which saves growing by doubling.
+    expected: [usize; 3],
 }
 
 impl ArrayBuilder {
     fn new(ty: SqlType) -> Self {
         let (values, booleans) = (MutableBuffer::new(0), BooleanBufferBuilder::new(0));
-        Self { ty, values, booleans, text: Vec::new(), offsets: vec![0], validity: None }
+        Self { ty, values, booleans, text: Vec::new(), offsets: vec![0], validity: None, expected: [0; 3] }
+    }
+
+    /// An empty builder that expects about as much as this one holds.
+    fn successor(&self) -> Self {
+        let used = [self.values.len(), self.text.len(), self.offsets.len()];
+        Self { expected: used.map(|len| len + len / 8), ..Self::new(self.ty) }
     }
 
     fn append_validity(&mut self, values: &Values, earlier_rows: usize, rows: usize) {
@@ -111,6 +119,10 @@ impl ArrayBuilder {
     }
 
     fn append_values(&mut self, values: &Values, rows: usize, name: &str) -> Result<()> {
+        let [value_bytes, text_bytes, offsets] = std::mem::take(&mut self.expected);
+        self.values.reserve(value_bytes);
+        self.text.reserve(text_bytes);
+        self.offsets.reserve(offsets);
         match (self.ty, self.ty.physical()) {
             (SqlType::Boolean, _) => append_bits(&mut self.booleans, &values.data()[..rows]),
             (SqlType::Decimal { .. }, Physical::I64) => {

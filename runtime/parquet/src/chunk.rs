@@ -3,10 +3,10 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use parquet::file::metadata::ColumnChunkMetaData;
 use planrun_batch::Outcome;
 
 use crate::dictionary::DictionaryPage;
+use crate::file_bytes::FileBytes;
 use crate::footer::{FileColumn, page_bytes};
 use crate::group::Group;
 use crate::page::DataPage;
@@ -41,7 +41,7 @@ pub struct PageCursor {
 impl<'a> Chunk<'a> {
     pub fn dictionary(self) -> Outcome<&'a DictionaryPage> {
         let load = || {
-            let mut reader = self.reader(None)?;
+            let mut reader = self.reader(None, false)?;
             if reader.peek()?.rows.is_some() {
                 return Err("a page refers to a dictionary that is not there".into());
             }
@@ -80,7 +80,7 @@ impl<'a> Chunk<'a> {
         let (next_row, offset) = (known.map_or(0, |(first_row, _)| first_row), known.map(|(_, offset)| offset));
         Ok(match cursor.take().filter(|cursor| cursor.next_row >= next_row) {
             Some(near) => cursor.insert(near),
-            None => cursor.insert(PageCursor { reader: self.reader(offset)?, next_row }),
+            None => cursor.insert(PageCursor { reader: self.reader(offset, true)?, next_row }),
         })
     }
 
@@ -110,10 +110,11 @@ impl<'a> Chunk<'a> {
     }
 
     /// A reader of the pages from `offset`, or else of all.
-    fn reader(self, offset: Option<u64>) -> Outcome<PageReader> {
-        let metadata: &ColumnChunkMetaData = self.group.metadata().column(self.column.leaf.index);
+    fn reader(self, offset: Option<u64>, reads_ahead: bool) -> Outcome<PageReader> {
+        let metadata = self.group.metadata().column(self.column.leaf.index);
         let bytes = page_bytes(metadata).ok_or("it has no pages")?;
-        PageReader::new(&self.group.file.input, metadata, offset.unwrap_or(bytes.start)..bytes.end)
+        let file = FileBytes::new(&self.group.file, if reads_ahead { bytes.end } else { 0 });
+        PageReader::new(file, metadata, offset.unwrap_or(bytes.start)..bytes.end)
     }
 }
 

@@ -3,13 +3,14 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use parquet::basic::LogicalType;
 use parquet::file::metadata::{
     ColumnChunkMetaData, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader, ParquetStatisticsPolicy,
 };
 use parquet::schema::types::SchemaDescPtr;
 use planrun_abi::{ColumnSchema, Error, Result, SqlType};
-use planrun_batch::{Buffer, Described, Fit, Input, Scan, guard, match_names};
+use planrun_batch::{Described, Fit, Input, Scan, guard, match_names};
 
 use crate::leaf::Leaf;
 use crate::prune::Filter;
@@ -18,10 +19,14 @@ const MAGIC: &[u8] = b"PAR1";
 const ENCRYPTED_MAGIC: &[u8] = b"PARE";
 /// The footer's length, then the magic.
 const TAIL: u64 = 8;
+/// A file of up to this many bytes is read at once, which is quicker than reading even a few of its pages.
+const SMALL_FILE: u64 = 64 << 10;
 
 /// An open file, and what one scan wants of it.
 pub struct File {
     pub input: Arc<Input>,
+    /// All the bytes of a small file, and none of a larger one.
+    pub whole: Bytes,
     pub metadata: ParquetMetaData,
     /// One for each of the scan's columns.
     pub columns: Vec<FileColumn>,
@@ -37,7 +42,8 @@ pub struct FileColumn {
 
 impl File {
     pub fn open(input: Input, scan: &Scan) -> Result<Self> {
-        let footer = read_footer(&input)?;
+        let whole = Bytes::from_owner(input.read(0, if input.len <= SMALL_FILE { input.len as usize } else { 0 })?);
+        let footer = read_footer(&input, &whole)?;
         let schema = decode_schema(&input, &footer)?;
         let leaves = Leaf::all(&schema);
         let positions = match_names(&scan.table, &leaves.iter().map(Leaf::name).collect::<Vec<_>>(), &input.name)?;
@@ -53,12 +59,12 @@ impl File {
             decode_metadata(&input, &footer, schema, ParquetStatisticsPolicy::skip_except(&bounded), &leaves)?;
         let columns = scan.columns.iter().map(|wanted| column(wanted.declared)).collect();
         let filters = scan.bounds.iter().map(|bound| Filter::new(column(bound.declared), bound, &metadata)).collect();
-        Ok(Self { input: Arc::new(input), metadata, columns, filters })
+        Ok(Self { input: Arc::new(input), whole, metadata, columns, filters })
     }
 }
 
 pub fn describe(input: &Input) -> Result<Described> {
-    let footer = read_footer(input)?;
+    let footer = read_footer(input, &Bytes::new())?;
     let schema = decode_schema(input, &footer)?;
     let leaves = Leaf::all(&schema);
     let metadata = decode_metadata(input, &footer, schema, ParquetStatisticsPolicy::KeepAll, &leaves)?;
@@ -92,20 +98,23 @@ pub fn page_bytes(chunk: &ColumnChunkMetaData) -> Option<Range<u64>> {
     Some(start..start + u64::try_from(chunk.compressed_size()).ok()?)
 }
 
-fn read_footer(input: &Input) -> Result<Buffer> {
+fn read_footer(input: &Input, whole: &Bytes) -> Result<Bytes> {
+    let read = |offset: u64, len: usize| match whole.get(offset as usize..offset as usize + len) {
+        Some(bytes) => Ok(whole.slice_ref(bytes)),
+        None => input.read(offset, len).map(Bytes::from_owner),
+    };
     let name = &input.name;
-    let tail = input.read(input.len.saturating_sub(TAIL), input.len.min(TAIL) as usize)?;
+    let tail = read(input.len.saturating_sub(TAIL), input.len.min(TAIL) as usize)?;
     match tail.split_first_chunk() {
         Some((&len, MAGIC)) => {
             let len = u32::from_le_bytes(len);
             let start = input.len.checked_sub(TAIL + u64::from(len));
-            input
-                .read(start.ok_or_else(|| input.damaged("its footer claims to be longer than the file"))?, len as usize)
+            read(start.ok_or_else(|| input.damaged("its footer claims to be longer than the file"))?, len as usize)
         }
         Some((_, ENCRYPTED_MAGIC)) => {
             Err(Error::data(format!("{name} is encrypted\nwrite it again without encryption")))
         }
-        _ if *input.read(0, MAGIC.len().min(input.len as usize))? == *MAGIC => {
+        _ if *read(0, MAGIC.len().min(input.len as usize))? == *MAGIC => {
             Err(input.damaged("it starts as Parquet but has no footer, so it is cut short or still being written"))
         }
         _ => Err(Error::data(format!("{name} is not a Parquet file\nname its real format with the option `format`"))),

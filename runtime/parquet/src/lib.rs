@@ -9,6 +9,7 @@ mod codec;
 mod column;
 mod decode;
 mod dictionary;
+mod file_bytes;
 mod footer;
 mod group;
 mod leaf;

@@ -34,6 +34,8 @@ enum Way {
     CheckedWide,
     Converted(Integers),
     Widened,
+    /// Intervals written as text, since Parquet's own have neither a sign nor microseconds.
+    Spelt,
     /// One value at a time.
     Each,
 }
@@ -44,6 +46,7 @@ impl Fit {
         let same_layout = stored.physical == declared.ty.physical() && !stored.unsigned;
         let way = match (stored.ty, declared.ty, Integers::new(&stored, declared.ty)) {
             (SqlType::Varchar | SqlType::Blob, SqlType::Varchar, _) => Way::Text,
+            (SqlType::Varchar, SqlType::Interval, _) => Way::Spelt,
             (SqlType::Real, SqlType::Double, _) => Way::Widened,
             (_, _, Some(integers)) if same_layout && integers.keeps_unit() => match stored.physical {
                 Physical::I128 => Way::CheckedWide,
@@ -110,7 +113,11 @@ impl Fit {
                 integers::map(&raw.data::<f32>()[..rows], out.data_mut(), f64::from);
                 None
             }
-            _ => self.convert_each(scratch.as_ref(), out, rows),
+            (Way::Spelt, raw) => self.convert_each(raw.as_ref(), out, rows, &|cell| {
+                // SAFETY: the caller vouches for the strings.
+                planrun_value::parse_interval(unsafe { cell.get::<Str>().bytes() }).ok().map(Value::Interval)
+            }),
+            (_, raw) => self.convert_each(raw.as_ref(), out, rows, &|cell| self.number(&cell.0)),
         };
         self.check_nulls(out.valid().map(|valid| &valid[..misfit.unwrap_or(rows)]))?;
         if !self.declared.nullable {
@@ -143,9 +150,15 @@ impl Fit {
     }
 
     /// Converts `raw`, or else `out` in place, and returns the first row that does not fit.
-    fn convert_each(&self, raw: Option<&Values>, out: &mut Values, rows: usize) -> Option<usize> {
+    fn convert_each(
+        &self,
+        raw: Option<&Values>,
+        out: &mut Values,
+        rows: usize,
+        convert: &dyn Fn(Cell) -> Option<Value>,
+    ) -> Option<usize> {
         for row in 0..rows {
-            let converted = match raw.unwrap_or(out).get(row).map(|cell| self.number(&cell.0)) {
+            let converted = match raw.unwrap_or(out).get(row).map(convert) {
                 Some(None) => return Some(row),
                 converted => converted.flatten(),
             };

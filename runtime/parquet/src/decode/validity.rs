@@ -1,6 +1,9 @@
 //! Definition levels, as a bitmap in which the value of any row is found in constant time.
 
+use std::hint::select_unpredictable;
+
 use bytemuck::cast_slice_mut;
+use planrun_abi::BATCH_ROWS;
 use planrun_batch::{expand_bits, vectorised};
 
 use super::hybrid::Run;
@@ -71,9 +74,10 @@ impl Validity {
                 Picks::Run { start: first, len: self.values_before(start + len) - first }
             }
             Picks::Listed { positions, shift } => {
+                let slots = &mut *values;
                 let count = vectorised(
                     #[inline(always)]
-                    || self.select_listed(positions, shift, valid, values),
+                    move || self.select_listed(positions, shift, valid, slots),
                 );
                 Picks::Listed { positions: &values[..count], shift: 0 }
             }
@@ -83,12 +87,14 @@ impl Validity {
     #[inline(always)]
     fn select_listed(&self, rows: &[u32], shift: u32, valid: &mut [u8], values: &mut [u32]) -> usize {
         let (words, before, mut count) = (&self.words[..], &self.before[..self.words.len()], 0);
+        let values = values.first_chunk_mut::<BATCH_ROWS>().expect("room for a batch");
         for (valid, &row) in valid.iter_mut().zip(rows) {
             let row = row.wrapping_add(shift) as usize;
-            let word = words[row / WORD];
-            *valid = (word >> (row % WORD) & 1) as u8;
-            values[count] = before[row / WORD] + (word & low_bits(row % WORD)).count_ones();
-            count += usize::from(*valid);
+            let (word, before) = (words[row / WORD], before[row / WORD]);
+            let bit = word >> (row % WORD) & 1;
+            values[count % BATCH_ROWS] = before + (word & low_bits(row % WORD)).count_ones();
+            *valid = bit as u8;
+            count += bit as usize;
         }
         count
     }
@@ -108,33 +114,58 @@ pub fn bitmap(levels: &[u8], max_level: u32, rows: usize) -> Option<Vec<u64>> {
     Some(words)
 }
 
-/// Runs are short and their kinds unpredictable where NULLs are scattered, so both kinds take the same path.
 #[inline(always)]
 fn write_runs(levels: &[u8], width: usize, max_level: u32, rows: usize, bitmap: &mut [u8]) -> Option<()> {
-    let (mut offset, mut row, mut partial_byte) = (0, 0, 0);
-    while row < rows {
-        let run = Run::at(levels, offset, width)?;
-        let repeated = u64::from(run.value(levels, width) == max_level).wrapping_neg();
-        let (len, mut done) = (run.len.min(rows - row), 0);
-        loop {
-            let count = (len - done).min(PIECE);
-            let packed = match width {
-                1 => word_at(levels, (run.start + done / 8).min(run.end)),
-                _ if run.is_packed => (0..count).fold(0, |bits, at| {
-                    bits | u64::from(unpack_one(levels, 8 * run.start + (done + at) * width, width) == max_level) << at
-                }),
-                _ => 0,
-            };
-            let bits = std::hint::select_unpredictable(run.is_packed, packed, repeated) & low_bits(count);
-            let word = partial_byte | bits << (row % 8);
-            bitmap[row / 8..row / 8 + 8].copy_from_slice(&word.to_le_bytes());
-            partial_byte = word >> ((row % 8 + count) & !7);
-            (row, done) = (row + count, done + count);
-            if done == len {
+    let (mut offset, mut writer) = (0, BitWriter { bitmap, len: 0, partial_byte: 0 });
+    while writer.len < rows {
+        // Where NULLs are scattered, runs are short and their kinds unpredictable, so both kinds take one path.
+        while width == 1
+            && writer.len + PIECE < rows
+            && let Some(word) = levels.get(offset..offset + 8).map(bytemuck::pod_read_unaligned::<u64>)
+        {
+            let (count, is_packed, bits) = ((word & 0xff) as usize / 2, word & 1 == 1, word >> 8);
+            let len = select_unpredictable(is_packed, 8 * count, count);
+            if len > PIECE {
                 break;
             }
+            offset += 1 + select_unpredictable(is_packed, count, 1);
+            writer.push(select_unpredictable(is_packed, bits, (bits & 1).wrapping_neg()), len);
+        }
+        let run = Run::at(levels, offset, width)?;
+        let repeated = u64::from(run.value(levels, width) == max_level).wrapping_neg();
+        let (len, mut done) = (run.len.min(rows - writer.len), 0);
+        while done < len {
+            let count = (len - done).min(PIECE);
+            let is_set = |at: usize| unpack_one(levels, 8 * run.start + (done + at) * width, width) == max_level;
+            let bits = match width {
+                _ if !run.is_packed => repeated,
+                1 => word_at(levels, run.start + done / 8),
+                _ => (0..count).fold(0, |bits, at| bits | u64::from(is_set(at)) << at),
+            };
+            writer.push(bits, count);
+            done += count;
         }
         offset = run.end;
     }
     Some(())
+}
+
+struct BitWriter<'a> {
+    /// It has a word more than the bits need.
+    bitmap: &'a mut [u8],
+    len: usize,
+    /// The bits after the last whole byte.
+    partial_byte: u64,
+}
+
+impl BitWriter<'_> {
+    /// Appends the lowest `count` of `bits`, at most [`PIECE`].
+    #[inline(always)]
+    fn push(&mut self, bits: u64, count: usize) {
+        let (byte, phase) = (self.len / 8, self.len % 8);
+        let word = self.partial_byte | (bits & low_bits(count)) << phase;
+        self.bitmap[byte..byte + 8].copy_from_slice(&word.to_le_bytes());
+        self.partial_byte = word >> ((phase + count) & !7);
+        self.len += count;
+    }
 }

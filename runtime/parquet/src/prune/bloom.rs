@@ -1,23 +1,23 @@
 //! Bloom filters, which can tell that a chunk holds none of a few values.
 
 use std::slice;
-use std::sync::Arc;
 
 use parquet::bloom_filter::Sbbf;
 use parquet::file::metadata::ColumnChunkMetaData;
 use planrun_abi::Value;
-use planrun_batch::{Input, Outcome};
+use planrun_batch::Outcome;
 
 use super::Filter;
 use crate::decode::Form;
-use crate::page_reader::FileBytes;
+use crate::file_bytes::FileBytes;
+use crate::footer::File;
 
 /// Whether the chunk may hold a value of use.
-pub fn admits(filter: &Filter, input: &Arc<Input>, chunk: &ColumnChunkMetaData) -> Outcome<bool> {
+pub fn admits(filter: &Filter, file: &File, chunk: &ColumnChunkMetaData) -> Outcome<bool> {
     let Some(keys) = chunk.bloom_filter_offset().filter(|&offset| offset > 0).and_then(|_| keys(filter)) else {
         return Ok(true);
     };
-    let bytes = FileBytes::new(input);
+    let bytes = FileBytes::new(file, 0);
     bytes.guard(|| {
         let bloom = Sbbf::read_from_column_chunk(chunk, &bytes)?;
         Ok(bloom.is_none_or(|bloom| keys.iter().any(|key| bloom.check(&key[..]))))

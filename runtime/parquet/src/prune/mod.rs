@@ -64,7 +64,7 @@ impl Filter {
 
     /// `None` stands for all rows.
     fn useful_rows(&self, file: &File, chunk: &ColumnChunkMetaData) -> Outcome<Option<Vec<Range<u64>>>> {
-        if !bloom::admits(self, &file.input, chunk)? {
+        if !bloom::admits(self, file, chunk)? {
             return Ok(Some(Vec::new()));
         }
         if self.order == Order::Unknown || self.covers(&self.extent_of(chunk)) {

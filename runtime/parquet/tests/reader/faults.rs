@@ -58,7 +58,7 @@ fn a_file_that_is_cut_short_or_is_not_parquet_is_told_apart() {
 
 #[test]
 fn a_file_that_shrinks_is_an_error() {
-    let (bytes, scan) = sample(40, defaults());
+    let (bytes, scan) = sample(10_000, defaults().set_dictionary_enabled(false));
     let input = input(&bytes);
     let file = input.file.try_clone().unwrap();
     let mut part = parts(input, &scan).unwrap().remove(0);

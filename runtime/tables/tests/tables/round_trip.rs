@@ -39,9 +39,7 @@ fn every_type_reads_back() {
     for (ty, values) in cases {
         let rows: Vec<[&str; 2]> = values.iter().chain(&["NULL"]).map(|&value| ["1", value]).collect();
         let rows: Vec<&[&str]> = rows.iter().map(|row| &row[..]).collect();
-        let columns = |ty| [("n", Integer), ("v", ty)];
-        changed.extend(changes(&[Csv, Tsv, JsonLines, Arrow, Xlsx], &columns(ty), &rows));
-        changed.extend(changes(&[Parquet], &columns(if ty == Interval { Varchar } else { ty }), &rows));
+        changed.extend(changes(&[Csv, Tsv, JsonLines, Arrow, Parquet, Xlsx], &[("n", Integer), ("v", ty)], &rows));
     }
     assert!(changed.is_empty(), "{changed:#?}");
 }
