@@ -1,0 +1,117 @@
+//! What the three formats have in common: batches of records whose fields are spans of text.
+
+use planrun_abi::{BATCH_ROWS, FieldSpan, Result};
+use planrun_batch::Location;
+
+/// A file, ready for one pass, with a way to start another.
+pub struct Table {
+    pub syntax: Syntax,
+    pub pieces: Pieces,
+    pub reread: Box<dyn Fn() -> Result<Pieces> + Send + Sync>,
+}
+
+/// One pass over a file, in order.
+pub type Pieces = Box<dyn Iterator<Item = Result<Piece>> + Send>;
+
+/// The work of finding a run of records. It may wait for the piece before it to be called or dropped.
+pub type Piece = Box<dyn FnOnce() -> Result<Option<Box<dyn Records>>>>;
+
+/// A run of records, read a batch at a time.
+pub trait Records {
+    /// Moves to the next batch and returns its rows, or `None` after the last.
+    fn next_batch(&mut self) -> Result<Option<usize>>;
+
+    /// How many fields a record has.
+    fn fields(&self) -> usize;
+
+    /// Fills `spans` with the place of one field in each of the batch's `rows`, or in all. An empty span is NULL.
+    fn spans(&self, field: usize, rows: Option<&[u32]>, spans: &mut [FieldSpan]);
+
+    /// The text that spans lie in, with [`TEXT_PADDING`](planrun_abi::TEXT_PADDING) bytes around every one.
+    fn text(&self) -> &[u8];
+
+    /// Whether every field is known to be valid UTF-8.
+    fn is_utf8(&self) -> bool;
+
+    /// Whether a quoted field of the batch may hold an escape.
+    fn has_escapes(&self) -> bool;
+
+    /// Where a row of the batch came from.
+    fn locate(&self, row: usize) -> Location;
+}
+
+/// How fields are written. One that starts with the quote also ends with it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Syntax {
+    /// Every field is text. A quote inside quotes is doubled.
+    Csv { delimiter: u8, quote: Option<u8> },
+    /// Strings have quotes and escapes. Other values are typed.
+    Json,
+    /// Text cells have quotes and no escapes. Other cells are typed.
+    Sheet,
+}
+
+/// A field without its quotes and escapes.
+#[derive(Clone, Copy)]
+pub struct Field<'a> {
+    pub text: &'a [u8],
+    /// Whether the format itself fixes the spelling, as it does for a JSON number.
+    pub typed: bool,
+}
+
+impl Syntax {
+    pub fn quote(self) -> Option<u8> {
+        if let Self::Csv { quote, .. } = self { quote } else { Some(b'"') }
+    }
+
+    pub fn delimiter(self) -> Option<u8> {
+        if let Self::Csv { delimiter, .. } = self { Some(delimiter) } else { None }
+    }
+
+    /// The content of a field, which goes to `scratch` if it has escapes. `None` is for an escape that is not valid.
+    #[inline]
+    pub fn decode<'a>(self, raw: &'a [u8], scratch: &'a mut Vec<u8>) -> Option<Field<'a>> {
+        let (quote, inside) = match raw {
+            [first, inside @ .., _] if Some(*first) == self.quote() => (*first, inside),
+            _ => return Some(Field { text: raw, typed: self.delimiter().is_none() }),
+        };
+        let text = match self {
+            Self::Csv { .. } if inside.contains(&quote) => {
+                scratch.clear();
+                let mut from = 0;
+                for second in memchr::memchr_iter(quote, inside).skip(1).step_by(2) {
+                    scratch.extend_from_slice(&inside[from..second]);
+                    from = second + 1;
+                }
+                scratch.extend_from_slice(&inside[from..]);
+                scratch
+            }
+            Self::Json if inside.contains(&b'\\') => {
+                *scratch = serde_json::from_slice::<String>(raw).ok()?.into_bytes();
+                scratch
+            }
+            _ => inside,
+        };
+        Some(Field { text, typed: false })
+    }
+}
+
+/// The bytes of `text` that a span covers.
+#[inline(always)]
+pub fn spanned(text: &[u8], span: FieldSpan) -> &[u8] {
+    &text[span.start as usize..span.end as usize]
+}
+
+/// Sets each of `spans` from the matching one of `items`: those at `rows`, or all.
+#[inline(always)]
+pub fn map_rows<T>(items: &[T], rows: Option<&[u32]>, spans: &mut [FieldSpan], span: impl Fn(&T) -> FieldSpan) {
+    for (index, out) in spans.iter_mut().enumerate() {
+        *out = span(&items[rows.map_or(index, |rows| rows[index] as usize)]);
+    }
+}
+
+/// Moves `batch` on among `total` rows, and returns its new length.
+pub fn advance(batch: &mut std::ops::Range<usize>, total: usize) -> Option<usize> {
+    *batch = batch.end..total.min(batch.end + BATCH_ROWS);
+    Some(batch.end - batch.start).filter(|&rows| rows > 0)
+}
