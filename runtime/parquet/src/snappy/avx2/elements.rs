@@ -1,9 +1,28 @@
 //! Snappy's elements, one or two at a time.
 
+use std::arch::x86_64::{__m128i, _mm_shuffle_epi8};
+
+use bytemuck::cast;
+
 use crate::snappy::literal;
 
 /// The most bytes that a copy, or a literal whose length is in its tag, stands for.
 pub const LONGEST: usize = 64;
+
+const HALF: usize = size_of::<__m128i>();
+
+/// For each offset from 1, the shuffle that repeats so many bytes, and the length of the whole repeats that it makes.
+static PATTERNS: [([u8; HALF], usize); HALF] = {
+    let mut patterns = [([0; HALF], 0); HALF];
+    let mut at = 0;
+    while at < HALF * HALF {
+        let (offset, lane) = (at / HALF + 1, at % HALF);
+        patterns[offset - 1].0[lane] = (lane % offset) as u8;
+        patterns[offset - 1].1 = HALF - HALF % offset;
+        at += 1;
+    }
+    patterns
+};
 
 /// The bytes of the stream and of the output that are done with.
 #[derive(Clone, Copy)]
@@ -13,7 +32,8 @@ pub struct Progress {
 }
 
 /// Decodes one element. `buffer` has [`LONGEST`] bytes or more after the output, which may be overwritten.
-#[inline(always)]
+#[target_feature(enable = "avx2")]
+#[inline]
 pub fn element(stream: &[u8], buffer: &mut [u8], Progress { read, written }: Progress) -> Option<Progress> {
     let byte = |at: usize| stream.get(read + at).map(|&byte| usize::from(byte));
     let tag = byte(0)?;
@@ -33,20 +53,31 @@ pub fn element(stream: &[u8], buffer: &mut [u8], Progress { read, written }: Pro
     let source = written.checked_sub(offset)?;
     match len {
         _ if offset < len => repeat(buffer, source, written, len)?,
-        ..=16 => buffer.copy_within(source..source + 16, written),
+        ..=HALF => buffer.copy_within(source..source + HALF, written),
         _ => buffer.copy_within(source..source + LONGEST, written),
     }
     Some(Progress { read: read + size, written: written + len })
 }
 
-/// Copies `len` bytes forwards, so that they repeat if `target` is nearer to `source` than that.
-#[inline(never)]
-pub fn repeat(output: &mut [u8], source: usize, mut target: usize, len: usize) -> Option<()> {
-    let end = Some(target + len).filter(|&end| end <= output.len() && source < target)?;
-    while target < end {
-        let count = (target - source).min(end - target);
-        output.copy_within(source..source + count, target);
-        target += count;
+/// Copies `len` bytes from fewer than `len` bytes back, so that they repeat. It may write [`LONGEST`] bytes more.
+#[target_feature(enable = "avx2")]
+#[inline]
+pub fn repeat(buffer: &mut [u8], source: usize, target: usize, len: usize) -> Option<()> {
+    let offset = target - source;
+    let Some((shuffle, step)) = PATTERNS.get(offset.checked_sub(1)?) else {
+        for done in (0..len).step_by(HALF) {
+            buffer.copy_within(source + done..source + done + HALF, target + done);
+        }
+        return Some(());
+    };
+    let pattern: [u8; HALF] = cast(_mm_shuffle_epi8(cast(*buffer[source..].first_chunk::<HALF>()?), cast(*shuffle)));
+    // Four stores cover any length where the offset is a power of two, as it is between equal numbers.
+    let mut done = 0;
+    while done < len {
+        for _ in 0..LONGEST / HALF {
+            *buffer[target + done..].first_chunk_mut()? = pattern;
+            done += step;
+        }
     }
     Some(())
 }

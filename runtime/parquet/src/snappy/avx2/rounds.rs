@@ -216,7 +216,7 @@ impl Round {
     /// longer than `MOVE` are marked irregular, and so is the place after the last.
     #[target_feature(enable = "avx2")]
     unsafe fn move_bytes<const MOVE: usize>(&self, buffer: &mut [u8], written: usize) -> Option<()> {
-        let start = buffer.as_mut_ptr();
+        let (start, room) = (buffer.as_mut_ptr(), buffer.len());
         let output = start.wrapping_add(written);
         let mut element = 0;
         loop {
@@ -243,7 +243,7 @@ impl Round {
                     ((self.sources[element] - IRREGULAR) as usize, written + usize::from(self.targets[element]));
                 match usize::from(self.targets[element + 1] - self.targets[element]) {
                     len if target.wrapping_sub(source) < len => {
-                        repeat(std::slice::from_raw_parts_mut(start, target + len), source, target, len)?
+                        repeat(std::slice::from_raw_parts_mut(start, room), source, target, len)?
                     }
                     ..=32 => move_exactly::<32>(start.add(source), start.add(target)),
                     _ => move_exactly::<LONGEST>(start.add(source), start.add(target)),
