@@ -62,7 +62,12 @@ impl FileBytes {
 
     /// Makes a call into the crate that reads through `self`.
     pub fn guard<T>(&self, call: impl FnOnce() -> Result<T, ParquetError>) -> Outcome<T> {
-        guard(call).map_err(|detail| lock(&self.0.state).failure.take().map_or_else(|| detail.into(), Trouble::Other))
+        guard(call).map_err(|detail| {
+            lock(&self.0.state)
+                .failure
+                .take()
+                .map_or_else(|| detail.trim_start_matches("Parquet error: ").into(), Trouble::Other)
+        })
     }
 
     /// At least `len` bytes from `offset`. If they have to be read, up to `more` are read with them.

@@ -13,12 +13,14 @@ use planrun_abi::{ColumnSchema, Error, Result, SqlType};
 use planrun_batch::{Described, Fit, Input, Scan, guard, match_names};
 
 use crate::leaf::Leaf;
+use crate::nesting;
 use crate::prune::Filter;
 
 const MAGIC: &[u8] = b"PAR1";
 const ENCRYPTED_MAGIC: &[u8] = b"PARE";
 /// The footer's length, then the magic.
 const TAIL: u64 = 8;
+const DEEPEST_NESTING: usize = 128;
 /// A file of up to this many bytes is read at once, which is quicker than reading even a few of its pages.
 const SMALL_FILE: u64 = 64 << 10;
 
@@ -122,6 +124,12 @@ fn read_footer(input: &Input, whole: &Bytes) -> Result<Bytes> {
 }
 
 fn decode_schema(input: &Input, footer: &[u8]) -> Result<SchemaDescPtr> {
+    if nesting::depth(footer).ok_or_else(|| input.damaged("its schema cannot be read"))? > DEEPEST_NESTING {
+        return Err(Error::data(format!(
+            "{} nests its columns more than {DEEPEST_NESTING} deep\nwrite it again without those columns",
+            input.name
+        )));
+    }
     guard(|| ParquetMetaDataReader::decode_schema(footer)).map_err(|detail| unreadable(input, &detail))
 }
 

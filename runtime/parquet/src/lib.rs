@@ -13,6 +13,7 @@ mod file_bytes;
 mod footer;
 mod group;
 mod leaf;
+mod nesting;
 mod page;
 mod page_reader;
 mod part;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, BooleanArray, Int64Array, StringArray};
 use parquet::basic::Compression;
+use parquet::file::metadata::{ParquetMetaDataReader, ParquetMetaDataWriter};
 use parquet::file::properties::{WriterPropertiesBuilder, WriterVersion};
 use planrun_abi::{Fault, SqlType, Value};
 use planrun_batch::{Bound, Scan};
@@ -80,4 +81,36 @@ fn pages_without_a_wanted_row_are_not_read() {
     let mut part = parts(input(&bytes), &scan).unwrap().remove(0);
     part.next_batch().unwrap();
     assert_eq!(values(&mut *part, &scan, 0, Some(&[0, 2]), 2).unwrap(), ["first", "third"].map(Value::text));
+}
+
+/// The crate writes no checksums, so one is put into the header of a file's only page.
+#[test]
+fn a_page_is_read_only_if_its_checksum_is_right() {
+    let properties = defaults().set_dictionary_enabled(false).set_offset_index_disabled(true);
+    let bytes = write(vec![("c", Arc::new(Int64Array::from(vec![0])))], properties);
+    let metadata = ParquetMetaDataReader::new().parse_and_finish(&bytes::Bytes::from(bytes.clone())).unwrap();
+    let chunk = metadata.row_group(0).column(0).clone();
+    let (sizes_end, page_end) = (10, 4 + chunk.compressed_size() as usize);
+    // Field 4, then the CRC-32 of eight zeros as a zigzag varint, then field 5.
+    let checksum = [0x15, 0xd2, 0xfd, 0x96, 0xd2, 0x0c, 0x1c];
+    let mut file = [&bytes[..sizes_end], &checksum, &bytes[sizes_end + 1..page_end]].concat();
+    let value_end = file.len();
+    let chunk = chunk.into_builder().set_total_compressed_size(value_end as i64 - 4).build().unwrap();
+    let group = metadata.row_group(0).clone().into_builder().set_column_metadata(vec![chunk]).build().unwrap();
+    ParquetMetaDataWriter::new(&mut file, &metadata.into_builder().set_row_groups(vec![group]).build())
+        .finish()
+        .unwrap();
+
+    let scan = scan(&[("c", SqlType::BigInt)]);
+    assert_eq!(read(&file, &scan).unwrap(), [[Value::Int(0)]]);
+    file[value_end - 1] = 1;
+    assert!(read(&file, &scan).unwrap_err().message.contains("checksum"));
+}
+
+#[test]
+fn a_schema_nested_without_end_is_refused() {
+    // The version, then a list of 2^17 elements, each a required group named `g` with one child.
+    let footer = [&b"\x15\x02\x19\xfc\x80\x80\x08"[..], &b"\x35\x00\x18\x01g\x15\x02\x00".repeat(1 << 17)].concat();
+    let file = [&b"PAR1"[..], &footer, &(footer.len() as u32).to_le_bytes(), b"PAR1"].concat();
+    assert!(read(&file, &scan(&[])).unwrap_err().message.contains("more than 128 deep"));
 }
