@@ -27,7 +27,7 @@ pub fn decode(stream: &[u8], start: usize, buffer: &mut [u8]) -> Option<()> {
     while at.read < stream.len() {
         let before = at;
         at = ascending_words(stream, &mut buffer[..size], at);
-        if at.written - before.written >= LONGEST {
+        if at.written - before.written >= LONGEST || at.read == stream.len() {
             patience = 6;
         } else if patience > 0 || !Round::suits(&stream[at.read..]) {
             patience -= usize::from(patience > 0);
