@@ -19,6 +19,7 @@ pub struct Module<'c> {
     pub(crate) debug: Option<Debug<'c>>,
     pub(crate) llvm: inkwell::module::Module<'c>,
     pub(crate) target: Target,
+    cpu: RefCell<String>,
     context: &'c Context,
     constants: RefCell<HashMap<Vec<u8>, Val<'c>>>,
 }
@@ -41,7 +42,19 @@ impl<'c> Module<'c> {
         let llvm = context.create_module(name);
         target.configure(&llvm);
         let debug = (!files.is_empty()).then(|| Debug::new(&llvm, files));
-        Self { debug, llvm, target: target.clone(), context, constants: RefCell::default() }
+        Self {
+            debug,
+            llvm,
+            target: target.clone(),
+            cpu: target.cpu.clone().into(),
+            context,
+            constants: RefCell::default(),
+        }
+    }
+
+    /// Makes the functions that are defined from now on use another CPU level than the target's.
+    pub fn set_cpu(&self, cpu: &str) {
+        self.cpu.replace(cpu.into());
     }
 
     /// Defines a function that other modules of the same image can refer to. `body` must end its last block.
@@ -56,6 +69,11 @@ impl<'c> Module<'c> {
         let function = self.declared(name, params, result);
         function.as_global_value().set_visibility(GlobalVisibility::Hidden);
         self.fill(function, name, place, body);
+    }
+
+    /// Exports a function that does nothing, to stand for a library's when linking.
+    pub fn export_empty(&self, name: &str) {
+        self.fill(self.declared(name, &[], None), name, None, |code| code.finish(None));
     }
 
     /// The address of a function of this module alone, which `body` defines the first time it is asked for.
@@ -139,7 +157,7 @@ impl<'c> Module<'c> {
     fn fill(&self, function: FunctionValue<'c>, name: &str, place: Option<Place>, body: impl FnOnce(&Code<'_, 'c>)) {
         const ASYNCHRONOUS_UNWIND_TABLE: u64 = 2;
         function.add_attribute(AttributeLoc::Function, self.attribute("uwtable", ASYNCHRONOUS_UNWIND_TABLE));
-        for (key, value) in [("target-cpu", self.target.cpu.as_str()), ("probe-stack", "inline-asm")] {
+        for (key, value) in [("target-cpu", self.cpu.borrow().as_str()), ("probe-stack", "inline-asm")] {
             function.add_attribute(AttributeLoc::Function, self.context.create_string_attribute(key, value));
         }
         if let (Some(debug), Some(place)) = (&self.debug, place) {

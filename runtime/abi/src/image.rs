@@ -29,6 +29,12 @@ pub struct Header {
     pub manifest_len: u64,
     /// The address of every kernel: for each CPU level, for each plan, in the order of their ids.
     pub kernels: *const *const (),
+    /// The contents of the [`SOURCES_SECTION`].
+    pub sources: *const u8,
+    /// Their length.
+    pub sources_len: u64,
+    /// The contents of the [`CHECKSUM_SECTION`].
+    pub checksum: *const u8,
 }
 
 /// What an image holds.
@@ -108,6 +114,11 @@ impl Manifest {
 
     /// Reads what [`Manifest::encode`] wrote, if that was with this ABI version.
     pub fn decode(bytes: &[u8]) -> Result<Self> {
+        postcard::from_bytes(Self::current(bytes)?).map_err(|_| Error::plan("its manifest is damaged"))
+    }
+
+    /// The bytes after an encoded manifest's ABI version, if that is this one.
+    pub fn current(bytes: &[u8]) -> Result<&[u8]> {
         let (version, rest) = Self::version(bytes)?;
         if version != ABI_VERSION {
             let upgrade = if version > ABI_VERSION { "upgrade planrun, or " } else { "" };
@@ -116,6 +127,6 @@ impl Manifest {
                  help: {upgrade}recompile it with the matching compiler: `planc compile IMAGE -o NEW.so`"
             )));
         }
-        postcard::from_bytes(rest).map_err(|_| Error::plan("its manifest is damaged"))
+        Ok(rest)
     }
 }

@@ -1,0 +1,103 @@
+//! The commands and options of `planc`.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use planrun::cli::{DataOptions, RunOptions};
+
+use crate::{Emit, Optimisation, Options};
+
+/// Compiles query plans and SQL to native images
+#[derive(Parser)]
+#[command(name = "planc", version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Compile plans into an image for planrun
+    Compile {
+        #[command(flatten)]
+        input: Input,
+        /// Where to write, or - for standard output [default: beside the source]
+        #[arg(short, long, value_name = "OUT")]
+        output: Option<PathBuf>,
+        /// What to write
+        #[arg(long, value_enum, default_value_t)]
+        emit: Emit,
+        /// The machine to compile for [default: this one]
+        #[arg(long, value_name = "TRIPLE")]
+        target: Option<String>,
+        /// The CPU levels to generate code for [default: x86-64,x86-64-v3]
+        #[arg(long, value_name = "LEVEL", value_delimiter = ',')]
+        cpu: Vec<String>,
+    },
+    /// Report the mistakes in plans, and with --data or --table, in every value of their tables
+    Check(Input),
+    /// Show the pipelines that plans compile to
+    Explain(Input),
+    /// Compile and run at once
+    Run {
+        #[command(flatten)]
+        input: Input,
+        /// The plan to run, where there are several
+        #[arg(long, value_name = "NAME")]
+        plan: Option<String>,
+        #[command(flatten)]
+        run: RunOptions,
+    },
+    /// Print CREATE TABLE for data files, judged from the whole of each
+    Schema {
+        /// A file, folder or glob for each table
+        #[arg(required = true, value_name = "PATH")]
+        paths: Vec<PathBuf>,
+    },
+    /// Write the statistics of tables, for --stats
+    Analyze {
+        /// A file of CREATE TABLE statements; may repeat [default: every table that has files]
+        #[arg(long = "schema", value_name = "FILE")]
+        schemas: Vec<PathBuf>,
+        #[command(flatten)]
+        data: DataOptions,
+        /// Where to write [default: standard output]
+        #[arg(short, long, value_name = "STATS.json")]
+        output: Option<PathBuf>,
+    },
+}
+
+#[derive(Args)]
+pub struct Input {
+    /// A JSON plan or a .sql file; several make one image
+    #[arg(required = true, value_name = "SOURCE")]
+    pub sources: Vec<PathBuf>,
+    /// A file of CREATE TABLE and CREATE VIEW statements; may repeat
+    #[arg(long = "schema", value_name = "FILE")]
+    pub schemas: Vec<PathBuf>,
+    /// Statistics from `planc analyze`, which steer speed only
+    #[arg(long, value_name = "FILE")]
+    pub stats: Option<PathBuf>,
+    #[command(flatten)]
+    pub data: DataOptions,
+    /// How hard to optimise generated code
+    #[arg(short = 'O', value_name = "LEVEL", default_value_t = 2, value_parser = clap::value_parser!(u8).range(..=3), overrides_with = "level")]
+    pub level: u8,
+    /// Let a result without ORDER BY come in any order, which spares sorting it
+    #[arg(long)]
+    pub any_order: bool,
+}
+
+impl Input {
+    pub fn options(&self) -> Options {
+        let levels = [Optimisation::None, Optimisation::Light, Optimisation::Default, Optimisation::Full];
+        Options {
+            schemas: self.schemas.clone(),
+            statistics: self.stats.clone(),
+            locations: self.data.locations(),
+            any_order: self.any_order,
+            optimisation: levels[usize::from(self.level)],
+            ..Options::default()
+        }
+    }
+}
