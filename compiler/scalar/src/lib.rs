@@ -8,6 +8,7 @@ mod calendar;
 mod cast;
 mod choice;
 mod compare;
+mod convert;
 mod environment;
 mod evaluator;
 mod exact;
@@ -23,6 +24,7 @@ mod table;
 mod value;
 
 pub use compare::{equal, less, order, order_bits, same};
+pub use convert::{emit_converter, has_converter};
 pub use environment::Environment;
 pub use evaluator::Evaluator;
 pub use hash::hash;

@@ -1,5 +1,6 @@
 //! Runs generated code through the JIT, against plain Rust.
 
+mod convert;
 mod exact;
 mod floats;
 mod harness;
