@@ -1,5 +1,8 @@
 //! What the three formats have in common: batches of records whose fields are spans of text.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
 use planrun_abi::{BATCH_ROWS, FieldSpan, Result};
 use planrun_batch::Location;
 
@@ -7,6 +10,8 @@ use planrun_batch::Location;
 pub struct Table {
     pub syntax: Syntax,
     pub pieces: Pieces,
+    /// How many of the file's bytes `pieces` has passed.
+    pub position: Option<Arc<AtomicU64>>,
     pub reread: Box<dyn Fn() -> Result<Pieces> + Send + Sync>,
 }
 

@@ -1,6 +1,7 @@
 //! Records as a [`Source`] of typed columns.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use planrun_abi::Result;
 use planrun_batch::{Column, Location, Part, Scan, Source};
@@ -11,11 +12,12 @@ use crate::records::{Piece, Pieces, Records, Table};
 /// The rows of `table`, where `fields` gives the field that holds each of the scan's columns.
 pub fn source(table: Table, scan: &Arc<Scan>, fields: impl IntoIterator<Item = usize>) -> Box<dyn Source> {
     let columns = Arc::new(Columns::new(scan, fields, table.syntax, table.reread));
-    Box::new(TextSource { pieces: table.pieces, columns })
+    Box::new(TextSource { pieces: table.pieces, position: table.position, columns })
 }
 
 struct TextSource {
     pieces: Pieces,
+    position: Option<Arc<AtomicU64>>,
     columns: Arc<Columns>,
 }
 
@@ -30,6 +32,10 @@ impl Source for TextSource {
             workspace: Workspace::new(),
             rows: 0,
         })))
+    }
+
+    fn position(&self) -> Option<u64> {
+        Some(self.position.as_ref()?.load(Ordering::Relaxed))
     }
 }
 

@@ -51,7 +51,7 @@ fn awkward_text_reads_back() {
         ["", " ", "\t", " a ", ";", "|", "a;b", "a\tb", ",", "\"", "a\r\nb", "\r", "NA", r"\N", "\u{feff}", "s", "\0"]
     {
         let formats = [Csv, Tsv, JsonLines, Parquet, Arrow];
-        changed.extend(changes(&[Csv, JsonLines, Parquet, Arrow], &[("s", Varchar)], &[&[text], &["NULL"], &[text]]));
+        changed.extend(changes(&formats, &[("s", Varchar)], &[&[text], &["NULL"], &[text]]));
         changed.extend(changes(&formats, &[("a; b", Varchar), ("c|d", Varchar)], &[&[text, text], &["NULL", text]]));
     }
     assert!(changed.is_empty(), "{changed:#?}");

@@ -1,5 +1,7 @@
 //! The top of a file: lines to skip, Excel's `sep=` line, titles and the header.
 
+use std::cmp::Reverse;
+
 use planrun_abi::{Error, Result, TableOptions, TableSchema};
 
 use super::masks::State;
@@ -8,7 +10,6 @@ use crate::header::{self, SEARCHED_LINES, Search, filled};
 use crate::records::Syntax;
 use crate::text::{Chunk, Chunks, Text, line_break_len};
 
-const DELIMITERS: [u8; 4] = *b",;\t|";
 /// The most text that is searched for a header.
 const LONGEST_HEAD: usize = 16 << 20;
 /// How many records show the delimiter and the header where nothing is declared.
@@ -56,7 +57,7 @@ impl Head<'_> {
         let mut chunks = text.chunks()?;
         let mut chunk = chunks.next(size)?.load()?;
         loop {
-            let delimiters = options.delimiter.map_or(DELIMITERS.to_vec(), |delimiter| vec![delimiter]);
+            let delimiters = options.delimiter.map_or_else(|| delimiters_for(text.name()), |delimiter| vec![delimiter]);
             let mut head =
                 Head { text: chunk.text(), whole: chunk.last, start: 0, delimiters, options, file: text.name() };
             match head.skip_preamble().and_then(|()| search(&head)) {
@@ -77,6 +78,9 @@ impl Head<'_> {
     pub fn find(&self, table: &TableSchema) -> Result<(Layout, Vec<usize>), Stop> {
         if self.options.header == Some(false) {
             return Ok((self.without_header(Some(table.columns.len()))?, (0..table.columns.len()).collect()));
+        }
+        if table.columns.is_empty() {
+            return Ok((self.guess()?.0, Vec::new()));
         }
         let mut search = Search::new(table);
         let mut start = self.start;
@@ -100,7 +104,7 @@ impl Head<'_> {
             let layout = self.without_header(None)?;
             return Ok((layout, vec![String::new(); layout.fields]));
         }
-        let mut best: Option<((bool, usize, usize), Record)> = None;
+        let mut best: Option<(_, Record)> = None;
         for &delimiter in &self.delimiters {
             let mut records = self.sample(delimiter)?;
             let rows: Vec<_> = records.iter().map(|record| record.cells.clone()).collect();
@@ -108,7 +112,8 @@ impl Head<'_> {
             let width = rows[header].len();
             let data = rows[header..].iter().filter(|cells| filled(cells) > 0);
             let fitting = data.clone().filter(|cells| cells.len() == width).count();
-            let score = (width > 1, 100 * fitting / data.count(), width);
+            // The best delimiter is one that most rows agree on, and then one that makes fewest rows titles.
+            let score = (width > 1).then(|| (100 * fitting / data.count(), Reverse(header), width));
             if best.as_ref().is_none_or(|(best, _)| score > *best) {
                 best = Some((score, records.swap_remove(header)));
             }
@@ -178,7 +183,7 @@ impl Head<'_> {
                 readings.extend(self.record(start, delimiter)?);
             }
         }
-        readings.sort_by_key(|record| std::cmp::Reverse(record.cells.len()));
+        readings.sort_by_key(|record| Reverse(record.cells.len()));
         Ok(readings)
     }
 
@@ -251,6 +256,18 @@ impl Head<'_> {
             padded: false,
         }
     }
+}
+
+/// The delimiters to try. A file of one column has the first, so there the file's name decides.
+fn delimiters_for(file: &str) -> Vec<u8> {
+    let file = file.to_ascii_lowercase();
+    let mut extensions = file.rsplit('.').skip_while(|extension| ["gz", "zst", "zstd"].contains(extension));
+    match extensions.next() {
+        Some("tsv" | "tab") => b"\t,;|",
+        Some("psv") => b"|,;\t",
+        _ => b",;\t|",
+    }
+    .to_vec()
 }
 
 impl Record {

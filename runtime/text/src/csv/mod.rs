@@ -82,6 +82,7 @@ impl CsvFile {
             head.pass_over(file.layout.data);
             pieces(Arc::clone(&file), head, chunks, size, chunk::split)
         };
+        let position = Some(Arc::clone(&chunks.position));
         let pieces = start(head, chunks);
         let reread = move || {
             let mut chunks = self.text.chunks()?;
@@ -91,6 +92,6 @@ impl CsvFile {
             }
             Ok(start(head, chunks))
         };
-        Table { syntax: Syntax::Csv { delimiter, quote }, pieces, reread: Box::new(reread) }
+        Table { syntax: Syntax::Csv { delimiter, quote }, pieces, position, reread: Box::new(reread) }
     }
 }

@@ -106,7 +106,7 @@ impl Evidence {
             _ if has(FLOAT) || scale > MOST_DECIMALS && significant <= DOUBLE_DIGITS => SqlType::Double,
             _ if scale == 0 && !has(BEYOND_BIGINT) => SqlType::BigInt,
             ..=18 => decimal(18),
-            ..=38 => decimal(38),
+            19..=38 => decimal(38),
             _ => return None,
         })
     }

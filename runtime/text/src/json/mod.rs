@@ -66,6 +66,7 @@ fn table(text: Text, names: Names, size: usize) -> Result<(Arc<JsonFile>, Table)
         let head = chunks.next(size)?.load()?;
         Ok(pieces(Arc::clone(&again), head, chunks, size, chunk::split))
     };
+    let position = Some(Arc::clone(&chunks.position));
     let pieces = pieces(Arc::clone(&file), head, chunks, size, chunk::split);
-    Ok((file, Table { syntax: Syntax::Json, pieces, reread: Box::new(reread) }))
+    Ok((file, Table { syntax: Syntax::Json, pieces, position, reread: Box::new(reread) }))
 }

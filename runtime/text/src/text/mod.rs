@@ -6,6 +6,7 @@ mod stream;
 
 use std::io::Read;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use encoding_rs::{Encoding, UTF_8};
 use planrun_abi::{Error, Result, TableOptions};
@@ -31,6 +32,8 @@ pub struct Chunks {
     bytes: Bytes,
     /// How much text has been handed out.
     offset: u64,
+    /// How many of the file's own bytes that text took.
+    pub position: Arc<AtomicU64>,
     done: bool,
 }
 
@@ -68,8 +71,9 @@ impl Text {
 
     /// Starts a pass.
     pub fn chunks(&self) -> Result<Chunks> {
-        let bytes = stream::open(&self.input, self.encoding)?;
-        Ok(Chunks { input: Arc::clone(&self.input), bytes, offset: 0, done: false })
+        let position = Arc::default();
+        let bytes = stream::open(&self.input, self.encoding, &position)?;
+        Ok(Chunks { input: Arc::clone(&self.input), bytes, offset: 0, position, done: false })
     }
 
     /// The line that holds the byte at `offset`. It reads the file again, so that no other pass has to count lines.
@@ -109,6 +113,7 @@ impl Chunks {
             Bytes::InPlace { mark } => {
                 let position = *mark + offset;
                 let len = (self.input.len - position).min(size as u64) as usize;
+                self.position.store(position + len as u64, Ordering::Relaxed);
                 self.done = position + len as u64 == self.input.len;
                 Ok(Pending::Unread { input: Arc::clone(&self.input), position, len, offset })
             }

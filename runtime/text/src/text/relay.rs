@@ -64,15 +64,16 @@ impl<State: Default> Relay<State> {
     }
 }
 
+/// Gives the records that end in a chunk, if there are any.
+type Split<File, State> = fn(Arc<File>, Chunk, &mut Relay<State>) -> Result<Option<Box<dyn Records>>>;
+
 /// The pieces of a file: one for `head`, then one for each further chunk of `size` bytes.
-///
-/// `split` gives the records that end in a chunk, if there are any.
 pub fn pieces<File: Send + Sync + 'static, State: Default + Send + 'static>(
     file: Arc<File>,
     head: Chunk,
     mut chunks: Chunks,
     size: usize,
-    split: fn(Arc<File>, Chunk, &mut Relay<State>) -> Result<Option<Box<dyn Records>>>,
+    split: Split<File, State>,
 ) -> Pieces {
     let mut head = Some(head);
     let mut before = None;

@@ -2,6 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
 use planrun_abi::{Error, Result};
@@ -14,10 +15,11 @@ const BUFFER: usize = 64 << 10;
 const LARGEST_ZSTD_WINDOW_LOG: u32 = 31;
 
 /// The text of `input`. Its magic number tells the compression, and a byte-order mark overrides `encoding`.
-pub(super) fn open(input: &Arc<Input>, encoding: &'static Encoding) -> Result<Bytes> {
+pub(super) fn open(input: &Arc<Input>, encoding: &'static Encoding, position: &Arc<AtomicU64>) -> Result<Bytes> {
     let mut head = vec![0; input.len.min(4) as usize];
     input.read_into(0, &mut head)?;
-    let file = || BufReader::with_capacity(BUFFER, FileReader { input: Arc::clone(input), position: 0 });
+    let file =
+        || BufReader::with_capacity(BUFFER, FileReader { input: Arc::clone(input), position: Arc::clone(position) });
     let mut decompressed: Option<Box<dyn Read + Send>> = match head[..] {
         [0x1f, 0x8b, ..] => Some(Box::new(flate2::bufread::MultiGzDecoder::new(file()))),
         // A frame, or a skippable frame.
@@ -35,7 +37,10 @@ pub(super) fn open(input: &Arc<Input>, encoding: &'static Encoding) -> Result<By
     let (encoding, mark) = Encoding::for_bom(&head).unwrap_or((encoding, 0));
     let bytes: Box<dyn Read + Send> = match decompressed {
         None if encoding == UTF_8 => return Ok(Bytes::InPlace { mark: mark as u64 }),
-        None => Box::new(FileReader { input: Arc::clone(input), position: mark as u64 }),
+        None => {
+            position.store(mark as u64, Ordering::Relaxed);
+            Box::new(file())
+        }
         Some(reader) => Box::new(Cursor::new(head.split_off(mark)).chain(reader)),
     };
     if encoding == UTF_8 {
@@ -73,14 +78,15 @@ fn explain(error: io::Error, input: &Input) -> Error {
 
 struct FileReader {
     input: Arc<Input>,
-    position: u64,
+    position: Arc<AtomicU64>,
 }
 
 impl Read for FileReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let len = (self.input.len - self.position).min(buffer.len() as u64) as usize;
-        self.input.read_into(self.position, &mut buffer[..len]).map_err(io::Error::other)?;
-        self.position += len as u64;
+        let position = self.position.load(Ordering::Relaxed);
+        let len = (self.input.len - position).min(buffer.len() as u64) as usize;
+        self.input.read_into(position, &mut buffer[..len]).map_err(io::Error::other)?;
+        self.position.store(position + len as u64, Ordering::Relaxed);
         Ok(len)
     }
 }

@@ -86,7 +86,7 @@ impl Sheet {
                 Ok(Box::new(|| Ok(Some(Box::new(records)))))
             }))
         };
-        Table { syntax: Syntax::Sheet, pieces: pieces(), reread: Box::new(move || Ok(pieces())) }
+        Table { syntax: Syntax::Sheet, pieces: pieces(), position: None, reread: Box::new(move || Ok(pieces())) }
     }
 }
 
