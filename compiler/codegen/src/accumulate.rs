@@ -8,9 +8,9 @@ use planc_plan::{AggregateCall, AggregateFunction, Expr};
 use planc_scalar::{Environment, Evaluator, SqlValue, View, stored_type};
 use planrun_abi::{Failure, Physical, Runtime, Value};
 
-use crate::float_sum;
-use crate::frame::{Frame, READ_ONLY, STATE};
+use crate::frame::{Frame, READ_ONLY, STATE, load_field};
 use crate::term::plain;
+use crate::{collect, first, float_sum, moment};
 
 /// Adds the row in hand to the accumulators in the row at `group`.
 pub fn update_all<'c>(
@@ -35,10 +35,12 @@ pub fn update<'c>(
     group: Val<'c>,
 ) {
     let passes = call.filter.as_ref().map(|filter| evaluator.evaluate(code, frame, filter).is_true(code));
-    let is_free = call.args.iter().all(|arg| arg.operands().is_empty() && !arg.can_fail());
+    let operands = || call.args.iter().chain(call.order.iter().map(|key| &key.expr));
+    let is_free = operands().all(|arg| arg.operands().is_empty() && !arg.can_fail());
     let mut add_row = |evaluator: &mut Evaluator<'c>, passes: Option<Val<'c>>| {
-        let args: Vec<_> = call.args.iter().map(|arg| evaluator.evaluate(code, frame, arg)).collect();
-        let counts = args.iter().filter_map(|arg| arg.valid).chain(passes).reduce(|a, b| code.and(a, b));
+        let args: Vec<_> = operands().map(|arg| evaluator.evaluate(code, frame, arg)).collect();
+        let strict = if call.function == AggregateFunction::First { 0 } else { call.args.len() };
+        let counts = args[..strict].iter().filter_map(|arg| arg.valid).chain(passes).reduce(|a, b| code.and(a, b));
         frame.locate(code, call.span);
         add(code, frame, accumulator, group, &args, counts.unwrap_or(code.bool(true)));
     };
@@ -75,12 +77,13 @@ pub fn merge<'c>(
         Method::Sum { low, high, high_bits } => {
             add_exact(code, into, (low, high, high_bits), theirs(Ty::I64, low), theirs(Ty::Int(high_bits), high));
         }
-        Method::FloatSum(sum) => {
-            code.run(
-                frame.runtime(code, offset_of!(Runtime, float_sum_merge)),
-                &[code.at(into, sum), code.at(from, sum)],
-            );
-        }
+        Method::FloatSum(sum) => float_sum::merge(code, frame, code.at(into, sum), code.at(from, sum)),
+        Method::First(ref keys) => code.when(counts, || {
+            let values: Vec<_> = keys.iter().map(|(field, key)| load_field(code, from, *field, key.facts)).collect();
+            first::offer(code, None, keys, into, &values, code.not(seen(code, accumulator, into)));
+        }),
+        Method::Moments(ref moments) => moment::merge(code, frame, moments, into, from),
+        Method::Collected(ref collected) => code.when(counts, || collect::merge(code, frame, collected, into, from)),
         Method::Extreme { value: offset, .. } => keep_extreme(code, None, accumulator, into, &value(offset), counts),
         Method::Bits(offset, _) => combine_bits(code, accumulator, into, &value(offset), counts),
     }
@@ -113,12 +116,22 @@ pub fn finish<'c>(
         Method::FloatSum(sum) => {
             code.call(frame.runtime(code, offset_of!(Runtime, float_sum_value)), &[code.at(group, sum)], Ty::F64)
         }
+        Method::First(ref keys) => {
+            // Until a row has counted, the value is zeros, and so NULL.
+            let (field, key) = keys.last().expect("the value is a key");
+            return load_field(code, group, *field, key.facts);
+        }
+        Method::Moments(ref moments) => return moment::finish(code, frame, moments, group),
+        Method::Collected(ref collected) => {
+            let none = || planc_scalar::literal(code, &Value::Null, ty).data;
+            code.choose(seen(code, accumulator, group), || collect::finish(code, frame, collected, ty, group), none)
+        }
         Method::Extreme { value, .. } | Method::Bits(value, _) => load_value(code, accumulator, group, value).data,
     };
     SqlValue { valid: accumulator.seen.map(|_| seen(code, accumulator, group)), ..plain(ty, data) }
 }
 
-/// Adds one row's arguments, where `counts` holds.
+/// Adds one row's arguments and sort keys, where `counts` holds.
 fn add<'c>(
     code: &Code<'_, 'c>,
     frame: &mut Frame<'_, 'c>,
@@ -143,11 +156,24 @@ fn add<'c>(
         }
         Method::Extreme { .. } => keep_extreme(code, Some(frame), accumulator, group, &args[0].canonical(code), counts),
         Method::Bits(..) => combine_bits(code, accumulator, group, &args[0], counts),
+        Method::First(ref keys) => code.when(counts, || {
+            let values = [&args[1..], &args[..1]].concat();
+            first::offer(code, Some(frame), keys, group, &values, code.not(seen(code, accumulator, group)));
+        }),
+        Method::Moments(ref moments) => code.when(counts, || moment::add(code, frame, moments, group, args)),
+        Method::Collected(ref collected) => code.when(counts, || collect::add(code, frame, collected, group, args)),
     }
     mark_seen(code, accumulator, group, counts);
 }
 
-fn increase<'c>(code: &Code<'_, 'c>, address: Val<'c>, amount: Val<'c>) {
+/// Copies the string that a view in the state points to, if it is long, into the state's memory.
+pub fn keep_string<'c>(code: &Code<'_, 'c>, frame: &Frame<'_, 'c>, view: Val<'c>) {
+    let keep = || code.run(frame.runtime(code, offset_of!(Runtime, keep)), &[frame.context, view]);
+    code.when(View::split(code, code.load(Ty::I128, view)).is_long(code), keep);
+}
+
+/// Adds to the integer at an address in the state.
+pub fn increase<'c>(code: &Code<'_, 'c>, address: Val<'c>, amount: Val<'c>) {
     code.in_region(STATE, || code.store(address, code.add(code.load(amount.ty(), address), amount)));
 }
 
@@ -194,8 +220,7 @@ fn keep_extreme<'c>(
     code.when(wins, || {
         value.store(code, address);
         if let Some(frame) = frame {
-            let keep = || code.run(frame.runtime(code, offset_of!(Runtime, keep)), &[frame.context, address]);
-            code.when(View::split(code, value.data).is_long(code), keep);
+            keep_string(code, frame, address);
         }
     });
 }

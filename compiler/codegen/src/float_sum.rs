@@ -43,3 +43,8 @@ pub fn add<'c>(code: &Code<'_, 'c>, frame: &Frame<'_, 'c>, sum: Val<'c>, value: 
     code.jump(done);
     code.enter(done);
 }
+
+/// Adds the sum at `from` to that at `into`.
+pub fn merge<'c>(code: &Code<'_, 'c>, frame: &Frame<'_, 'c>, into: Val<'c>, from: Val<'c>) {
+    code.run(frame.runtime(code, offset_of!(Runtime, float_sum_merge)), &[into, from]);
+}

@@ -5,10 +5,13 @@
 
 mod accumulate;
 mod batch_loop;
+mod collect;
 mod find;
+mod first;
 mod float_sum;
 mod frame;
 mod header;
+mod moment;
 mod order;
 mod term;
 mod units;

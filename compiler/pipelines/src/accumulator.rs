@@ -1,9 +1,10 @@
 //! The state of each aggregate function. All of it starts as zeros.
 
-use planc_plan::{AggregateCall, AggregateFunction, Diagnostic, Facts, Result, Span};
-use planrun_abi::{FloatSum, SqlType};
+use planc_plan::{AggregateCall, AggregateFunction, Expr, Facts, Moment, Result, SortKey, Span};
+use planrun_abi::{Collection, FloatSum, Physical, RowLayout, SqlType, Str};
 
-use crate::layout::Layout;
+use crate::OrderKey;
+use crate::layout::{Field, Layout};
 
 /// Where and how a row holds one aggregate.
 #[derive(Clone, Debug)]
@@ -43,6 +44,67 @@ pub enum Method {
     },
     /// Integers combined bit by bit, by one of the bitwise aggregate functions.
     Bits(usize, AggregateFunction),
+    /// The sort keys of the first row so far, of which the last is the value.
+    First(Vec<(Field, OrderKey)>),
+    /// What a variance or covariance follows from.
+    Moments(Moments),
+    /// Every value.
+    Collected(Collected),
+}
+
+/// The offsets of a count and of [`FloatSum`]s. A variance has one sum for both `x` and `y`.
+#[derive(Clone, Copy, Debug)]
+pub struct Moments {
+    /// The rows.
+    pub count: usize,
+    /// The sum of the first argument.
+    pub x: usize,
+    /// The sum of the second.
+    pub y: usize,
+    /// The sum of their products.
+    pub products: usize,
+    /// Whether it divides by one less than the count.
+    pub is_sample: bool,
+}
+
+/// A [`Collection`] of values, and what is made of them.
+#[derive(Clone, Debug)]
+pub struct Collected {
+    /// The offset of the collection.
+    pub collection: usize,
+    /// Whether another accumulator fills it.
+    pub is_borrowed: bool,
+    /// The shape of a value, unless it is one word.
+    pub record: Option<Record>,
+    /// What is made of the values.
+    pub pick: Pick,
+}
+
+/// One value of a collection, with its sort keys.
+#[derive(Clone, Debug)]
+pub struct Record {
+    /// The value, the separator if it is joined, and the keys.
+    pub fields: Vec<Field>,
+    /// How records are ordered.
+    pub order: Vec<(Field, OrderKey)>,
+    /// Their shape.
+    pub layout: RowLayout,
+}
+
+/// What is made of collected values.
+#[derive(Clone, Copy, Debug)]
+pub enum Pick {
+    /// The value at a fraction of the way through them.
+    Quantile {
+        /// The offset of the fraction, a double.
+        fraction: usize,
+        /// Whether it is interpolated.
+        continuous: bool,
+    },
+    /// The most frequent.
+    Mode,
+    /// All of them, joined.
+    Joined,
 }
 
 impl Accumulator {
@@ -80,10 +142,71 @@ impl Accumulator {
             function @ (AggregateFunction::BitAnd | AggregateFunction::BitOr | AggregateFunction::BitXor) => {
                 (Method::Bits(layout.value(call.ty.physical()), function), any)
             }
-            function => return Err(Diagnostic::new(call.span, format!("{function:?} is not supported"))),
+            AggregateFunction::First => {
+                let keys = call.order.iter().cloned().chain([SortKey::ascending(call.args[0].clone())]);
+                (Method::First(keys.map(|key| ordered_field(layout, key)).collect()), Facts::of(call.ty, true))
+            }
+            AggregateFunction::Moment(moment) => {
+                let [x, products] = [(); 2].map(|()| layout.bytes(size_of::<FloatSum>()));
+                let y = if args.len() == 1 { x } else { layout.bytes(size_of::<FloatSum>()) };
+                let moments = Moments { count: layout.bytes(8), x, y, products, is_sample: moment == Moment::Sample };
+                (Method::Moments(moments), Facts::of(call.ty, true))
+            }
+            AggregateFunction::QuantileCont
+            | AggregateFunction::QuantileDisc
+            | AggregateFunction::Mode
+            | AggregateFunction::StringAgg => (Method::Collected(Collected::new(layout, call)), any),
         };
-        let needs_first = matches!(method, Method::Extreme { .. } | Method::Bits(..));
+        let needs_first = matches!(method, Method::Extreme { .. } | Method::Bits(..) | Method::Collected(_));
         let seen = (facts.nullable || needs_first).then(|| layout.bytes(1));
         Ok((Self { method, seen, ty: call.ty, span: call.span }, facts))
     }
+
+    /// Reads the values that `other` collects, if both are quantiles, in place of collecting the same ones.
+    pub(crate) fn borrow_values(&mut self, other: &Self) {
+        if let (Method::Collected(ours), Method::Collected(theirs)) = (&mut self.method, &other.method)
+            && let (Pick::Quantile { .. }, Pick::Quantile { .. }) = (ours.pick, theirs.pick)
+        {
+            (ours.collection, ours.is_borrowed) = (theirs.collection, true);
+        }
+    }
+}
+
+impl Collected {
+    fn new(layout: &mut Layout, call: &AggregateCall) -> Self {
+        let collection = layout.value(Physical::Str);
+        layout.bytes(size_of::<Collection>() - size_of::<Str>());
+        let pick = match call.function {
+            AggregateFunction::Mode => Pick::Mode,
+            AggregateFunction::StringAgg => Pick::Joined,
+            function => {
+                Pick::Quantile { fraction: layout.bytes(8), continuous: function == AggregateFunction::QuantileCont }
+            }
+        };
+        let is_word = matches!(pick, Pick::Quantile { .. }) && call.args[0].ty.physical().width() <= 8;
+        let kept = if let Pick::Joined = pick { (&call.args[..], &call.order[..]) } else { (&call.args[..1], &[][..]) };
+        Self { collection, is_borrowed: false, record: (!is_word).then(|| Record::new(kept.0, kept.1)), pick }
+    }
+}
+
+impl Record {
+    /// A record of some values, which break the ties of some keys.
+    fn new(values: &[Expr], keys: &[SortKey]) -> Self {
+        let mut layout = Layout::default();
+        let value = |value: &Expr| {
+            let facts = Facts::of(value.ty, false);
+            (
+                layout.field(value.ty, false),
+                OrderKey { value: value.clone(), facts, descending: false, nulls_first: false },
+            )
+        };
+        let values: Vec<_> = values.iter().map(value).collect();
+        let keys: Vec<_> = keys.iter().map(|key| ordered_field(&mut layout, key.clone())).collect();
+        let fields = values.iter().chain(&keys).map(|(field, _)| *field).collect();
+        Self { fields, order: [keys, values].concat(), layout: layout.finish() }
+    }
+}
+
+fn ordered_field(layout: &mut Layout, SortKey { expr, descending, nulls_first }: SortKey) -> (Field, OrderKey) {
+    (layout.field(expr.ty, true), OrderKey { facts: Facts::of(expr.ty, true), value: expr, descending, nulls_first })
 }

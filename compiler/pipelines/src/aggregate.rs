@@ -124,7 +124,12 @@ impl Lowering<'_> {
             let position = all.distinct.iter().position(|(known, _)| *known == call).unwrap_or(all.distinct.len());
             if position == all.distinct.len() {
                 let args: Vec<_> = call.args.iter().map(|arg| self.judge(stream, arg).facts).collect();
-                let (accumulator, facts) = Accumulator::new(layout, &call, &args, aggregate.keys.is_empty())?;
+                let (mut accumulator, facts) = Accumulator::new(layout, &call, &args, aggregate.keys.is_empty())?;
+                for (earlier, theirs) in &all.distinct {
+                    if (earlier.args.first(), &earlier.filter) == (call.args.first(), &call.filter) {
+                        accumulator.borrow_values(theirs);
+                    }
+                }
                 all.distinct.push((call, accumulator));
                 all.facts.push(facts);
             }

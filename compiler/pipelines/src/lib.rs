@@ -19,7 +19,7 @@ mod stream;
 
 use std::collections::HashMap;
 
-pub use accumulator::{Accumulator, Method};
+pub use accumulator::{Accumulator, Collected, Method, Moments, Pick, Record};
 pub use kernel::{Action, Binding, Body, Kernel, Loop, OrderKey, OrderWord, Piece, Place, Term};
 pub use layout::Field;
 use planc_plan::{Columns, Expr, ExprKind, Facts, Plan, Result, Sources, SubPlanId, TableId};

@@ -69,7 +69,53 @@ pub struct Runtime {
     pub float_sum_merge: unsafe extern "C-unwind" fn(sum: *mut FloatSum, other: *const FloatSum),
     /// The double that is nearest to a float sum.
     pub float_sum_value: unsafe extern "C-unwind" fn(sum: *const FloatSum) -> f64,
+    /// `(count * products - x * y) / divisor`, with no rounding before the division.
+    pub covariance: unsafe extern "C-unwind" fn(
+        count: u64,
+        x: *const FloatSum,
+        y: *const FloatSum,
+        products: *const FloatSum,
+        divisor: f64,
+    ) -> f64,
+    /// Makes room in a collection for `more` bytes.
+    pub collection_reserve: unsafe extern "C-unwind" fn(context: *mut Context, into: *mut Collection, more: u64),
+    /// Adds a copy of a record and its strings to a collection.
+    pub collection_push:
+        unsafe extern "C-unwind" fn(context: *mut Context, into: *mut Collection, record: *const u8, shape: Shape),
+    /// Adds one collection to another.
+    pub collection_merge:
+        unsafe extern "C-unwind" fn(context: *mut Context, into: *mut Collection, from: *const Collection),
+    /// Of a collection of signed 64-bit words, writes the one at a rank from 0, and the next or else the same.
+    pub collection_select: unsafe extern "C-unwind" fn(words: *mut Collection, rank: u64, out: *mut [i64; 2]),
+    /// Of a collection of records that is not empty, the one at a rank, or for a negative rank the most frequent.
+    pub collection_pick:
+        unsafe extern "C-unwind" fn(records: *mut Collection, shape: Shape, compare: Compare, rank: i64) -> *const u8,
+    /// Joins the strings that records start with, in order. Each but the first comes after its record's second string.
+    pub collection_join: unsafe extern "C-unwind" fn(
+        context: *mut Context,
+        records: *mut Collection,
+        shape: Shape,
+        compare: Compare,
+        out: *mut Str,
+    ),
 }
+
+/// The values that an aggregate keeps until it ends, in no particular order.
+///
+/// They are 64-bit words, or records that are each followed by their long strings.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Collection {
+    /// All the room, as a view that is empty or long, so that it moves and spills as any string does.
+    pub room: Str,
+    /// The bytes in use.
+    pub used: u64,
+    /// The values.
+    pub count: u64,
+}
+
+/// The layout of a collection's records: their width, the number of their strings, and the offset of each.
+pub type Shape = *const u32;
 
 /// An open-addressed table of groups, probed linearly from the low bits of the hash.
 ///

@@ -12,7 +12,7 @@ use planrun_functions::Scratch;
 
 use crate::execution::Execution;
 use crate::float_sum;
-use crate::groups::GroupMemory;
+use crate::groups::{GroupMemory, collection};
 use crate::rows::Row;
 
 static RUNTIME: Runtime = Runtime {
@@ -22,6 +22,13 @@ static RUNTIME: Runtime = Runtime {
     float_sum_admit: float_sum::admit,
     float_sum_merge: float_sum::merge,
     float_sum_value: float_sum::value,
+    covariance: float_sum::covariance,
+    collection_reserve: collection::reserve,
+    collection_push: collection::push,
+    collection_merge: collection::merge,
+    collection_select: collection::select,
+    collection_pick: collection::pick,
+    collection_join: collection::join,
 };
 
 /// One thread's means of calling kernels.

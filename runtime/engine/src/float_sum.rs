@@ -1,5 +1,6 @@
 //! The rare steps of a [`FloatSum`]. Generated code adds the values.
 
+use num_bigint::BigInt;
 use planrun_abi::FloatSum;
 
 const POSITIVE_INFINITY: u32 = 1;
@@ -45,7 +46,36 @@ pub unsafe extern "C-unwind" fn value(sum: *const FloatSum) -> f64 {
     let excess = 128 - high.leading_zeros();
     let sticky = u128::from(low.unbounded_shl(128 - excess) != 0);
     let leading = (high as u128).unbounded_shl(128 - excess) | low.unbounded_shr(excess) | sticky;
-    sign * libm::scalbn(leading as f64, (top as i32 - 2) * 64 + excess as i32 - EXPONENT_BIAS)
+    sign * libm::scalbn(leading as f64, lowest_exponent(top) + excess as i32)
+}
+
+pub unsafe extern "C-unwind" fn covariance(
+    count: u64,
+    x: *const FloatSum,
+    y: *const FloatSum,
+    products: *const FloatSum,
+    divisor: f64,
+) -> f64 {
+    // SAFETY: generated code passes sums in a live row.
+    let sums = unsafe { [*x, *y, *products] };
+    if sums.iter().any(|sum| sum.specials != 0) {
+        return f64::NAN;
+    }
+    // The two terms are nearly equal wherever the spread is small beside the mean, so both are kept whole.
+    let [(x, x_exponent), (y, y_exponent), (products, exponent)] = sums.map(|sum| {
+        let (high, low) = carried(sum.bins);
+        ((BigInt::from(high) << 128u32) + low, lowest_exponent(sum.top))
+    });
+    let least = exponent.min(x_exponent + y_exponent);
+    let difference = ((products * count) << (exponent - least)) - ((x * y) << (x_exponent + y_exponent - least));
+    let excess = difference.bits().saturating_sub(120);
+    let leading = i128::try_from(difference >> excess).expect("120 bits and a sign fit");
+    libm::scalbn(leading as f64 / divisor, least + excess as i32)
+}
+
+/// The power of two that the lowest bit of a sum's last bin is worth.
+fn lowest_exponent(top: u32) -> i32 {
+    (top as i32 - 2) * 64 - EXPONENT_BIAS
 }
 
 /// Moves the sum's bins up, so that the highest is at least `top`.

@@ -48,10 +48,8 @@ impl Partitions {
         spec: &GroupsSpec,
         width: usize,
     ) -> Self {
-        let in_memory = |memory: &GroupMemory| {
-            (0..GroupTable::PARTITIONS).flat_map(|index| memory.runs(index)).map(|run| run.count).sum::<usize>()
-        };
-        let rows: usize = shares.iter().map(|(memory, _)| in_memory(memory)).sum();
+        // Long strings and collected values are work too.
+        let rows = shares.iter().map(|(memory, _)| memory.store.size()).sum::<usize>() / width;
         let has_spilled = shares.iter().any(|(_, spilled)| !spilled.is_empty());
         let per_morsel = if has_spilled { 1 } else { ROWS_PER_MORSEL * GroupTable::PARTITIONS / rows.max(1) };
         Self {

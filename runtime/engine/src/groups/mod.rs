@@ -4,6 +4,7 @@
 //! up starts afresh, and grows only where keys prove to come back. Partitions are merged as they are read.
 
 mod code_cache;
+pub mod collection;
 mod directory;
 mod merge;
 mod pages;
