@@ -1,0 +1,1 @@
+"""Times planrun beside DuckDB and Polars, on data that it generates."""

@@ -1,0 +1,1 @@
+SELECT carrier, median(weight) AS weight FROM lines GROUP BY carrier ORDER BY carrier
