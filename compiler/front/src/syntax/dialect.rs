@@ -73,6 +73,11 @@ pub fn is_reserved(word: Keyword) -> bool {
     )
 }
 
+fn starts_operand(word: Keyword) -> bool {
+    use Keyword::*;
+    !is_reserved(word) || matches!(word, CASE | CAST | TRY_CAST | EXISTS | NOT | NULL | TRUE | FALSE)
+}
+
 const POWER: u8 = 42;
 const SIGN: u8 = 45;
 
@@ -96,19 +101,7 @@ impl Planc {
             let expr = Box::new(parser.parse_subexpr(SIGN)?);
             return Ok(placed(Expr::UnaryOp { op, expr }, parser));
         }
-        let word = keyword(parser.peek_token_ref());
-        let starts_operand = matches!(
-            word,
-            Keyword::CASE
-                | Keyword::CAST
-                | Keyword::TRY_CAST
-                | Keyword::EXISTS
-                | Keyword::NOT
-                | Keyword::NULL
-                | Keyword::TRUE
-                | Keyword::FALSE
-        );
-        if is_reserved(word) && !starts_operand {
+        if !starts_operand(keyword(parser.peek_token_ref())) {
             return parser.expected_ref("an expression", parser.peek_token_ref());
         }
         self.delegating.set(true);
@@ -174,8 +167,13 @@ impl Dialect for Planc {
         is_reserved(word)
     }
 
+    fn is_select_item_alias(&self, explicit: bool, word: &Keyword, _: &mut Parser) -> bool {
+        explicit || !is_reserved(*word)
+    }
+
+    /// sqlparser asks this of the word after a comma, to tell whether the list goes on.
     fn is_column_alias(&self, word: &Keyword, _: &mut Parser) -> bool {
-        !is_reserved(*word)
+        starts_operand(*word) || *word == Keyword::LATERAL
     }
 
     fn is_table_factor(&self, word: &Keyword, _: &mut Parser) -> bool {
