@@ -57,6 +57,17 @@ impl<'c> Code<'_, 'c> {
         Val::new(slot)
     }
 
+    /// The same truth value, settled here and of unknown origin to LLVM.
+    ///
+    /// LLVM tries each comparison against every branch that leads to it, which takes too long past hundreds.
+    pub fn opaque(&self, truth: Val<'c>) -> Val<'c> {
+        let slot = self.stack(1);
+        self.store(slot, truth);
+        let loaded = self.load(Ty::I1, slot);
+        built(loaded.0.as_instruction_value().expect("a load is an instruction").set_volatile(true));
+        loaded
+    }
+
     /// Copies bytes between ranges that do not overlap.
     pub fn copy(&self, to: Val<'c>, from: Val<'c>, bytes: Val<'c>) {
         self.intrinsic_site("llvm.memcpy", &[Ty::Ptr, Ty::Ptr, bytes.ty()], &[to, from, bytes, self.bool(false)]);

@@ -58,6 +58,7 @@ impl<'c> Walk<'_, '_, 'c> {
         let (done, mut mark, mut exits) = (code.block("case"), None, Vec::new());
         for [condition, result] in arms {
             let holds = self.evaluate(condition).is_true(code);
+            let holds = if arms.len() > MAX_SELECTED { code.opaque(holds) } else { holds };
             mark.get_or_insert(self.mark());
             code.when(holds, || exits.push(self.arm(result, done)));
         }

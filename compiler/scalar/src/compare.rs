@@ -1,8 +1,8 @@
 //! Equality and order of two values of one type. NaN equals itself and is above every other float.
 
 use planc_machine::{Code, Float, Int, Ty, Val};
-use planc_plan::{DAY, bounds};
-use planrun_abi::{Interval, Physical};
+use planc_plan::{DAY, Expr, bounds};
+use planrun_abi::{Interval, Physical, Value};
 
 use crate::value::all_valid;
 use crate::{SqlValue, View};
@@ -21,6 +21,14 @@ pub fn equal<'c>(code: &Code<'_, 'c>, a: &SqlValue<'c>, b: &SqlValue<'c>) -> Val
             code.or(code.fcmp(Float::OEQ, a, b), both_nan)
         }
         Operands::Strings(a, b) => a.equals(code, b),
+    }
+}
+
+/// [`equal`], where `b` is the value of `source`. A string literal gets shorter code.
+pub(crate) fn equal_to<'c>(code: &Code<'_, 'c>, a: &SqlValue<'c>, b: &SqlValue<'c>, source: &Expr) -> Val<'c> {
+    match source.as_literal() {
+        Some(Value::Bytes(bytes)) => View::split(code, a.data).equals(code, View::constant(code, bytes)),
+        _ => equal(code, a, b),
     }
 }
 

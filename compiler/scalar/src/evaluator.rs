@@ -7,12 +7,15 @@ use planc_machine::{Block, Code};
 use planc_plan::{Comparison, Expr, ExprKind, Facts, Function, Primitive};
 use planrun_abi::{Failure, SqlType, Value};
 
+use crate::compare::equal_to;
 use crate::step::Step;
 use crate::value::{all_valid, boolean};
-use crate::{Environment, SqlValue, cast, equal, less, literal, primitive, same};
+use crate::{Environment, SqlValue, cast, less, like, literal, primitive, same};
 
 /// The most nodes in an operand that is evaluated where its value may not be needed.
 const MAX_CHEAP_NODES: usize = 100;
+/// The most LIKEs in a row's code that are generated for their patterns, which takes LLVM milliseconds each.
+const MAX_GENERATED_LIKES: usize = 32;
 
 /// Emits the expressions of one row. It remembers what it has computed, and computes nothing twice.
 ///
@@ -24,6 +27,8 @@ pub struct Evaluator<'c> {
     learnt: Vec<Rc<Expr>>,
     /// Where a failure goes in place of being raised, inside a `Try`.
     catch: Option<Block<'c>>,
+    /// How many LIKEs it has emitted.
+    likes: usize,
 }
 
 /// An evaluator at work.
@@ -133,7 +138,13 @@ impl<'a, 'c> Walk<'_, 'a, 'c> {
             ExprKind::Subquery(_) => unreachable!("unnesting leaves no subquery"),
             _ => {
                 let args: Vec<_> = expr.operands().into_iter().map(|operand| self.evaluate(operand)).collect();
+                let is_like = matches!(expr.kind, ExprKind::Call(Function::Primitive(Primitive::Like), _));
+                self.evaluator.likes += usize::from(is_like);
+                let leaves_to_runtime = is_like && self.evaluator.likes > MAX_GENERATED_LIKES;
                 let step = self.step(expr, &args);
+                if leaves_to_runtime {
+                    return like::in_runtime(&step, &args);
+                }
                 apply(&step, expr, &args).given(step.judgement.facts)
             }
         }
@@ -169,12 +180,12 @@ fn apply<'c>(step: &Step<'_, '_, 'c>, expr: &Expr, args: &[SqlValue<'c>]) -> Sql
     match &expr.kind {
         ExprKind::Not(_) => boolean(code.not(args[0].data), args[0].valid),
         ExprKind::IsNull(_) => boolean(code.not(args[0].is_valid(code)), None),
-        ExprKind::Compare(comparison, _) => {
+        ExprKind::Compare(comparison, pair) => {
             let (a, b) = (&args[0], &args[1]);
             let holds = match comparison {
                 Comparison::Same => return boolean(same(code, a, b), None),
-                Comparison::Equal => equal(code, a, b),
-                Comparison::NotEqual => code.not(equal(code, a, b)),
+                Comparison::Equal => equal_to(code, a, b, &pair[1]),
+                Comparison::NotEqual => code.not(equal_to(code, a, b, &pair[1])),
                 Comparison::Less => less(code, a, b),
                 Comparison::LessOrEqual => code.not(less(code, b, a)),
                 Comparison::Greater => less(code, b, a),

@@ -99,7 +99,8 @@ pub(crate) fn combine<'c>(
     let wide = || in_runtime(step, operation, operands, shifts, scale);
     let most = if matches!(operation, Operation::Add | Operation::Subtract) { i128::MAX } else { i64::MAX.into() };
     let limits = shifts.map(|digits| 10i128.checked_pow(digits.into()).map_or(0, |factor| most / factor));
-    let limits = limits.map(|most| (-most, most));
+    // A product takes the least 64-bit integer too, which makes the test shorter. A quotient may overflow on it.
+    let limits = limits.map(|most| (if operation == Operation::Multiply { !most } else { -most }, most));
     if limits.contains(&(0, 0)) {
         return wide();
     }

@@ -18,8 +18,13 @@ pub(crate) fn emit<'c>(step: &Step<'_, '_, 'c>, args: &[SqlValue<'c>], pattern: 
     match pattern.and_then(parts).filter(|parts| parts.len() <= MAX_PARTS).as_deref() {
         Some([whole]) => step.result(view.equals(code, View::constant(code, whole))),
         Some([start, middle @ .., end]) => step.result(matches(code, view, start, middle, end)),
-        _ => step.call(native("_like_escaped", SqlType::Varchar), args),
+        _ => in_runtime(step, args),
     }
+}
+
+/// The same, by a call that takes any pattern.
+pub(crate) fn in_runtime<'c>(step: &Step<'_, '_, 'c>, args: &[SqlValue<'c>]) -> SqlValue<'c> {
+    step.call(native("_like", SqlType::Varchar), args)
 }
 
 /// The text between the `%`s of a pattern, unless it has a `_`. Only the first and the last part can be empty.
@@ -44,7 +49,7 @@ fn matches<'c>(code: &Code<'_, 'c>, view: View<'c>, start: &[u8], middle: &[Vec<
     let (prefix, rest) = start.split_at(start.len().min(PREFIX_BYTES));
     let found = view.prefix(code);
     let found = code.and(found, code.like(found, (1 << (8 * prefix.len())) - 1));
-    let has_prefix = code.eq(found, code.like(found, search::little_endian(prefix)));
+    let has_prefix = code.eq(found, View::constant(code, prefix).prefix(code));
     let plausible = code.and(code.icmp(Int::SGE, length, count(shortest)), has_prefix);
     if shortest == prefix.len() {
         return plausible;

@@ -9,20 +9,22 @@ const LANES: u32 = 16;
 /// The vectors in a round. Most strings need one round, so the loop's branch is predictable.
 const BLOCKS: u32 = 64 / LANES;
 /// The longest needle that is compared in line.
-const MAX_INLINE: usize = 32;
+pub(crate) const MAX_INLINE: usize = 32;
 
 /// Whether `needle`, which is not empty, is at `address`.
 pub(crate) fn is_at<'c>(code: &Code<'_, 'c>, address: Val<'c>, needle: &[u8]) -> Val<'c> {
-    if needle.len() > MAX_INLINE {
-        return code.is_zero(code.memcmp(address, code.bytes(needle), code.i64(needle.len() as i64)));
+    same_bytes(code, address, code.bytes(needle), needle.len())
+}
+
+/// Whether the same `length` bytes, at least one, are at both addresses. LLVM folds the loads from a constant.
+pub(crate) fn same_bytes<'c>(code: &Code<'_, 'c>, a: Val<'c>, b: Val<'c>, length: usize) -> Val<'c> {
+    if length > MAX_INLINE {
+        return code.is_zero(code.memcmp(a, b, code.i64(length as i64)));
     }
-    let width = (1 << needle.len().ilog2()).min(8);
-    let ty = Ty::Int(8 * width as u32);
-    let differences = (0..needle.len())
-        .step_by(width)
-        .map(|at| at.min(needle.len() - width))
-        .map(|at| code.xor(code.load(ty, code.at(address, at)), code.int(ty, little_endian(&needle[at..at + width]))));
-    code.is_zero(differences.reduce(|a, b| code.or(a, b)).expect("the needle is not empty"))
+    let width = (1 << length.ilog2()).min(8);
+    let word = |address, at: usize| code.load(Ty::Int(8 * width as u32), code.at(address, at.min(length - width)));
+    let differences = (0..length).step_by(width).map(|at| code.xor(word(a, at), word(b, at)));
+    code.is_zero(differences.reduce(|a, b| code.or(a, b)).expect("there is a byte"))
 }
 
 /// The offset past the first `needle` that starts at `from` or later in the `length` bytes at `bytes`, or else -1.
@@ -30,11 +32,6 @@ pub(crate) fn find<'c>(code: &Code<'_, 'c>, [bytes, length, from]: [Val<'c>; 3],
     let name = needle.iter().fold("find_".to_owned(), |name, byte| name + &format!("{byte:02x}"));
     let helper = code.module().helper(&name, &[Ty::Ptr, Ty::I64, Ty::I64], Some(Ty::I64), |code| define(code, needle));
     code.call(helper, &[bytes, length, from], Ty::I64)
-}
-
-/// The integer that a load of these bytes gives.
-pub(crate) fn little_endian(bytes: &[u8]) -> i128 {
-    bytes.iter().rfold(0, |word, &byte| word << 8 | i128::from(byte))
 }
 
 fn define(code: &Code<'_, '_>, needle: &[u8]) {

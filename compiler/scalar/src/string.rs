@@ -4,6 +4,7 @@ use planc_machine::{Code, Int, Ty, Val};
 use planrun_abi::{Cell, Str};
 
 use crate::SqlValue;
+use crate::search::{MAX_INLINE, same_bytes};
 
 /// The bytes of a view that come before its text.
 const LENGTH_BYTES: usize = 4;
@@ -91,6 +92,11 @@ impl<'c> View<'c> {
         let identical = code.and(heads, tails);
         if [self, other].iter().any(|view| view.is_long(code).constant() == Some(0)) {
             return identical;
+        }
+        if let Some(length) = other.length(code).constant().filter(|&length| length <= MAX_INLINE as u64) {
+            // Comparing a literal with itself costs less than a branch.
+            let own = code.select(heads, self.address(code), other.address(code));
+            return code.and(heads, same_bytes(code, own, other.address(code), length as usize));
         }
         let undecided = code.and(code.and(heads, code.not(tails)), self.is_long(code));
         let bytes = || code.is_zero(code.memcmp(self.address(code), other.address(code), other.length(code)));

@@ -164,3 +164,27 @@ fn a_repeated_call_is_made_once() {
     };
     assert_eq!(run(emit, &[Integer], &[vec![Value::Int(2)]]), [Ok(truth(true))]);
 }
+
+#[test]
+fn long_chains_of_conditions_keep_their_meaning() {
+    let mut samples = Samples(3);
+    let rows: Vec<_> = (-1..60).map(|n| vec![if n < 0 { Value::Null } else { Value::Int(n) }; 2]).collect();
+    for has_null in [false, true] {
+        let mut conditions: Vec<_> = (0..40)
+            .map(|_| constant(Value::Int(samples.below(50) as i128), Integer))
+            .map(|key| Expr::compare(Comparison::Equal, key, column(0, Integer)))
+            .collect();
+        if has_null {
+            conditions[5] = constant(Value::Null, Boolean);
+        }
+        let opposites = conditions.iter().map(|condition| expr(ExprKind::Not(condition.clone().into()), Boolean));
+        let arms =
+            conditions.iter().zip(0..).map(|(condition, n)| [condition.clone(), constant(Value::Int(n), Integer)]);
+        let chains = [
+            expr(ExprKind::Case(arms.collect(), column(1, Integer).into()), Integer),
+            expr(ExprKind::And(opposites.collect()), Boolean),
+            expr(ExprKind::Or(conditions), Boolean),
+        ];
+        chains.iter().for_each(|chain| check(chain, &[Integer; 2], &rows, |row| interpret(chain, row)));
+    }
+}
