@@ -5,13 +5,16 @@
 use planc_plan::{Expr, ExprKind, Function, Op, Plan};
 use planrun_abi::Physical;
 
-use crate::Settings;
 use crate::estimate::{Estimate, Estimator};
-use crate::exprs::{ExprExt, unique};
+use crate::exprs::{ExprExt, unique, weakened};
 use crate::nodes::rewrite_roots;
+use crate::{Settings, simplify};
 
 /// Text with no more values than this is taken to come as codes of a dictionary.
 const MOST_CODES: f64 = 10_000.0;
+
+/// An implied test is added only if it should let less than this share of the rows through.
+const MOST_PASSING: f64 = 0.7;
 
 /// Runs the pass.
 pub fn run(plan: &mut Plan, settings: &Settings) {
@@ -19,13 +22,25 @@ pub fn run(plan: &mut Plan, settings: &Settings) {
         let estimator = Estimator::new(plan, settings);
         root.visit_mut(&mut |node| {
             if let Op::Filter { input, conjuncts } = &mut *node.op
-                && conjuncts.len() > 1
+                && (conjuncts.len() > 1 || matches!(*input.op, Op::Scan { .. }))
             {
-                *conjuncts = ordered(&estimator.node(input), std::mem::take(conjuncts));
+                let rows = estimator.node(input);
+                if let Op::Scan { .. } = *input.op {
+                    conjuncts.extend(tests_of_one_column(&rows, conjuncts));
+                }
+                *conjuncts = ordered(&rows, unique(std::mem::take(conjuncts)));
             }
         });
         root
     });
+}
+
+/// The selective tests of single columns that ORs over several imply. They run on dictionaries, and skip data.
+fn tests_of_one_column(rows: &Estimate, conjuncts: &[Expr]) -> Vec<Expr> {
+    let wide = conjuncts.iter().filter(|conjunct| conjunct.columns().len() > 1);
+    let implied = wide.flat_map(|own| own.columns().into_iter().filter_map(|column| weakened(own, &[column].into())));
+    let tests = implied.flat_map(|test| simplify::conjuncts(vec![test]));
+    tests.filter(|test| rows.clone().filter([test]) < MOST_PASSING).collect()
 }
 
 fn ordered(rows: &Estimate, conjuncts: Vec<Expr>) -> Vec<Expr> {

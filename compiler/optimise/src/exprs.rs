@@ -197,6 +197,21 @@ impl ExprExt for Expr {
     }
 }
 
+/// A predicate over `columns` alone that is true wherever `predicate` is, and cannot fail.
+pub fn weakened(predicate: &Expr, columns: &ColumnSet) -> Option<Expr> {
+    match &predicate.kind {
+        _ if predicate.is_over(columns) && !predicate.can_fail() => Some(predicate.clone()),
+        ExprKind::And(list) => {
+            let parts: Vec<_> = list.iter().filter_map(|operand| weakened(operand, columns)).collect();
+            (!parts.is_empty()).then(|| and(parts, predicate.span))
+        }
+        ExprKind::Or(list) => {
+            Some(or(list.iter().map(|operand| weakened(operand, columns)).collect::<Option<_>>()?, predicate.span))
+        }
+        _ => None,
+    }
+}
+
 /// `items` without repeats, in order of first appearance.
 pub fn unique<T: Eq + std::hash::Hash>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut items: Vec<T> = items.into_iter().collect();

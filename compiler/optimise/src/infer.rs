@@ -8,13 +8,13 @@ use crate::pushdown;
 
 /// Runs the pass.
 pub fn run(plan: &mut Plan) {
-    rewrite_roots(plan, |plan, root| infer(&plan.columns, root));
+    rewrite_roots(plan, |plan, root| infer(&mut plan.columns, root));
 }
 
 /// A test of one column that holds in every row.
 type Known = (ColumnId, Expr);
 
-fn infer(columns: &Columns, mut node: Node) -> Node {
+fn infer(columns: &mut Columns, mut node: Node) -> Node {
     use JoinKind::*;
     if let Op::Join(join) = &mut *node.op {
         let (left, right) = (known(&join.left), known(&join.right));

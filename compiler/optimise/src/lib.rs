@@ -14,6 +14,7 @@ mod grouping_sets;
 mod infer;
 mod joins;
 mod nodes;
+mod nullable;
 mod order;
 mod projections;
 mod prune;
@@ -21,6 +22,8 @@ mod pushdown;
 mod simplify;
 mod statistics;
 mod subplans;
+#[cfg(test)]
+mod tests;
 mod unnest;
 mod windows;
 

@@ -9,7 +9,7 @@ use planc_plan::{
 use planrun_abi::SqlType;
 
 use crate::calls;
-use crate::exprs::{ColumnSet, ExprExt, column, unique};
+use crate::exprs::{ColumnSet, ExprExt, column, given_by, unique};
 
 /// The column that takes the place of each of some others.
 pub type Renaming = HashMap<ColumnId, ColumnId>;
@@ -225,6 +225,15 @@ impl NodeExt for Node {
             });
         }
         read
+    }
+}
+
+/// Makes a projection pass on more of its input's columns. Other nodes are left alone.
+pub fn pass_on(columns: &Columns, node: &mut Node, passed: Vec<ColumnId>) {
+    let (given, span) = (given_by(node), node.span);
+    if let Op::Project { columns: values, .. } = &mut *node.op {
+        let missing = unique(passed).into_iter().filter(|id| !given.contains(id));
+        values.extend(missing.map(|id| (id, column(columns, id, span))));
     }
 }
 

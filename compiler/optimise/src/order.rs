@@ -11,7 +11,7 @@ use planc_plan::{
 use planrun_abi::Id;
 
 use crate::exprs::{ExprExt, column, given_by, unique};
-use crate::nodes::NodeExt;
+use crate::nodes::{NodeExt, define_for, pass_on};
 
 /// Runs the pass on a pruned plan. With `any_order` the result itself may come in any order that its ORDER BY allows.
 pub fn run(plan: &mut Plan, any_order: bool) {
@@ -55,7 +55,13 @@ impl Settler<'_> {
     fn node(&mut self, mut node: Node, used: Vec<ColumnId>, need: Need) -> Node {
         let given = given_by(&node);
         let used = unique(used.into_iter().filter(|column| given.contains(column)));
-        if need == Need::Total && !self.can_keep_order(&node) {
+        let loses_order = need != Need::None && !self.can_keep_order(&node);
+        if loses_order && let Some(keys) = self.sort_keys(&mut node) {
+            let sorted =
+                Node { span: node.span, rows: None, op: Box::new(Op::Sort(Sort { input: node, keys, ties: None })) };
+            return self.node(sorted, used, need);
+        }
+        if loses_order && need == Need::Total {
             let (span, input) = (node.span, self.node(node, used.clone(), Need::None));
             let keys: Vec<_> =
                 used.iter().map(|&id| SortKey::ascending(column(&self.plan.columns, id, span))).collect();
@@ -114,6 +120,26 @@ impl Settler<'_> {
             }
             _ => {}
         }
+    }
+
+    /// The keys of the sort whose order `node` should keep, if there is one, as columns that `node` then gives.
+    fn sort_keys(&mut self, node: &mut Node) -> Option<Vec<SortKey>> {
+        let keys = match &mut *node.op {
+            Op::Sort(Sort { input, keys, .. }) => {
+                let mut computed = Vec::new();
+                for key in keys.iter_mut().filter(|key| key.expr.as_column().is_none()) {
+                    let id = define_for(&mut self.plan.columns, &key.expr);
+                    let reference = column(&self.plan.columns, id, key.expr.span);
+                    computed.push((id, std::mem::replace(&mut key.expr, reference)));
+                }
+                *input = input.take().extend(&self.plan.columns, computed);
+                keys.clone()
+            }
+            Op::Filter { input, .. } | Op::Project { input, .. } | Op::Limit { input, .. } => self.sort_keys(input)?,
+            _ => return None,
+        };
+        pass_on(&self.plan.columns, node, keys.iter().flat_map(|key| key.expr.columns()).collect());
+        Some(keys)
     }
 
     /// Whether the node's rows have an order, or can be given one further down.

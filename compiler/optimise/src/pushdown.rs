@@ -15,11 +15,11 @@ const MOST_GROWTH: usize = 200;
 
 /// Runs the pass.
 pub fn run(plan: &mut Plan) {
-    rewrite_roots(plan, |plan, root| push(&plan.columns, root, Vec::new()));
+    rewrite_roots(plan, |plan, root| push(&mut plan.columns, root, Vec::new()));
 }
 
 /// The rows of `node` that pass `conjuncts`, with every filter in it pushed down.
-pub fn push(columns: &Columns, mut node: Node, conjuncts: Vec<Expr>) -> Node {
+pub fn push(columns: &mut Columns, mut node: Node, conjuncts: Vec<Expr>) -> Node {
     let mut conjuncts = simplify::conjuncts(conjuncts);
     if simplify::is_never(&conjuncts) {
         return empty(node.columns(), node.span);
@@ -93,12 +93,12 @@ fn through(conjuncts: &mut Vec<Expr>, values: impl Iterator<Item = (ColumnId, Ex
     moved
 }
 
-fn into_join(columns: &Columns, mut node: Node, mut above: Vec<Expr>) -> Node {
+fn into_join(columns: &mut Columns, mut node: Node, mut above: Vec<Expr>) -> Node {
     use JoinKind::*;
     let Op::Join(join) = &mut *node.op else { return node };
     let swapped = face_left(join);
+    let padding = narrow(columns, join, &mut above);
     let (left, right) = (given_by(&join.left), given_by(&join.right));
-    let padding = narrow(columns, join, &mut above, &left, &right);
     let safe_over = |side: &ColumnSet, conjunct: &Expr| conjunct.is_over(side) && !conjunct.can_fail();
     let (mut to_left, mut to_right) = (Vec::new(), Vec::new());
     if join.kind == Inner {
@@ -130,14 +130,9 @@ fn into_join(columns: &Columns, mut node: Node, mut above: Vec<Expr>) -> Node {
 
 /// Changes a join that faces left to a cheaper kind, if the conjuncts above it hide the difference. Returns the
 /// values of the columns that it then no longer gives.
-fn narrow(
-    columns: &Columns,
-    join: &mut Join,
-    above: &mut Vec<Expr>,
-    left: &ColumnSet,
-    right: &ColumnSet,
-) -> Vec<(ColumnId, Expr)> {
+fn narrow(columns: &mut Columns, join: &mut Join, above: &mut Vec<Expr>) -> Vec<(ColumnId, Expr)> {
     use JoinKind::*;
+    let (left, right) = (&given_by(&join.left), &given_by(&join.right));
     let rejects = |side| above.iter().any(|conjunct| conjunct.touches(side) && rejects_nulls(conjunct, side));
     let mut padding = Vec::new();
     match join.kind {
@@ -155,6 +150,8 @@ fn narrow(
                 let span = above.remove(at).span;
                 join.kind = Anti;
                 padding = join.right.columns().into_iter().map(|id| (id, null(columns[id].ty, span))).collect();
+                let renaming = join.right.refresh(columns);
+                join.on.iter_mut().for_each(|conjunct| *conjunct = conjunct.renamed(&renaming));
             }
         }
         Mark(mark) => {

@@ -135,9 +135,7 @@ pub fn analysis_sql(table: &TableSchema) -> String {
             totals.push(format!("{value} AS f{at}_{figure}"));
             output.push(format!("f{at}_{figure}"));
         }
-        hashes.push(format!(
-            "CASE WHEN {name} IS NOT NULL THEN CAST(hash({name}) - 9223372036854775808 AS BIGINT) END AS h{at}"
-        ));
+        hashes.push(format!("signed_hash({name}) AS h{at}"));
         arms += &format!(" WHEN {at} THEN h{at}");
         estimates.push(format!("max(estimate) FILTER (WHERE i = {at}) AS d{at}"));
         output.push(format!("d{at}"));

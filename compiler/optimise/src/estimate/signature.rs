@@ -2,6 +2,7 @@
 
 use planc_plan::{Node, Op, Plan, Span};
 
+use crate::exprs::unique;
 use crate::projections::is_join;
 
 /// Identifies the rows of `node` in any plan of the same source text.
@@ -16,7 +17,8 @@ pub fn signature(plan: &Plan, node: &Node) -> u64 {
         Op::Join(_) | Op::Project { .. } | Op::Sort(_) | Op::Window(_) => inputs,
         Op::Filter { input, .. } if is_join(input) => inputs,
         Op::Filter { conjuncts, .. } => {
-            mix(conjuncts.iter().map(|own| place(own.span)).fold(inputs, u64::wrapping_add))
+            let places = unique(conjuncts.iter().map(|conjunct| place(conjunct.span)));
+            mix(places.into_iter().fold(inputs, u64::wrapping_add))
         }
         Op::Scan { table, .. } => {
             plan.tables[*table].schema.name.bytes().fold(place(node.span), |all, byte| mix(all ^ u64::from(byte)))

@@ -249,11 +249,11 @@ impl<'a> Graph<'a> {
     }
 }
 
-/// The column of a key that is one, or a widened integer one.
+/// The column that a join can filter by, given this key: one that is stored as an integer of up to 64 bits.
 fn uncast(key: &Expr) -> Option<ColumnId> {
     match &key.kind {
         ExprKind::Cast(operand) if key.ty.is_integer() && operand.ty.is_integer() => operand.as_column(),
-        _ => key.as_column(),
+        _ => key.as_column().filter(|_| key.ty.range().is_some() && key.ty.physical().width() <= 8),
     }
 }
 

@@ -23,27 +23,29 @@ use crate::nodes::{NodeExt, rewrite_roots, swap_sides};
 pub fn run(plan: &mut Plan, settings: &Settings) {
     let outputs = plan.subplans.iter().flat_map(|subplan| subplan.output.iter().copied());
     let mut used: ColumnSet = outputs.chain(plan.output.iter().map(|output| output.column)).collect();
-    rewrite_roots(plan, |plan, root| order(&Estimator::new(plan, settings), root, &mut used));
+    rewrite_roots(plan, |plan, root| order(plan, settings, root, &mut used));
 }
 
 /// `used` holds the columns that nodes above use.
-fn order(estimator: &Estimator, node: Node, used: &mut ColumnSet) -> Node {
+fn order(plan: &mut Plan, settings: &Settings, node: Node, used: &mut ColumnSet) -> Node {
     let mut region = match Region::new(node) {
         Ok(region) => region,
         Err(node) => {
             used.extend(node.used());
-            return with_smaller_build(estimator, node.map_inputs(|input| order(estimator, input, used)));
+            let node = node.map_inputs(|input| order(plan, settings, input, used));
+            return with_smaller_build(&Estimator::new(plan, settings), node);
         }
     };
     let last = fallible::take_out(&mut region);
     used.extend(last.iter().flat_map(Expr::columns));
     let above: ColumnSet = region.owners.keys().copied().filter(|column| used.contains(column)).collect();
-    let derived = region.filter_relations(&estimator.plan.columns);
+    let derived = region.filter_relations(&mut plan.columns);
     used.extend(region.conditions().flat_map(Expr::columns));
     for relation in &mut region.relations {
-        relation.node = order(estimator, relation.node.take(), used);
+        relation.node = order(plan, settings, relation.node.take(), used);
     }
-    let graph = Graph::new(estimator, &region, &above, &derived);
+    let estimator = Estimator::new(plan, settings);
+    let graph = Graph::new(&estimator, &region, &above, &derived);
     let tree = search::cheapest(&graph);
     let mut nodes: Vec<_> = region.relations.iter_mut().map(|relation| relation.node.take()).collect();
     let mut root = assemble(&graph, &region, &tree, &mut nodes);

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use planc_plan::{ColumnId, Columns, Expr, ExprKind, JoinKind, Node, Op};
+use planc_plan::{ColumnId, Columns, Expr, JoinKind, Node, Op};
 
-use crate::exprs::{ColumnSet, ExprExt, and, given_by, or};
+use crate::exprs::{given_by, weakened};
 use crate::nodes::{NodeExt, face_left};
 use crate::pushdown;
 
@@ -85,7 +85,7 @@ impl Region {
 
     /// Moves each predicate over one relation into it, and gives each relation what an OR over several implies of
     /// it. Returns those implied predicates. No predicate may be able to fail.
-    pub fn filter_relations(&mut self, columns: &Columns) -> Vec<Expr> {
+    pub fn filter_relations(&mut self, columns: &mut Columns) -> Vec<Expr> {
         let (mut filters, mut implied) = (vec![Vec::new(); self.relations.len()], Vec::new());
         for predicate in std::mem::take(&mut self.predicates) {
             let set = self.set_of(&predicate);
@@ -167,20 +167,5 @@ fn can_move(node: &Node) -> bool {
             _ => !node.can_fail(),
         },
         _ => false,
-    }
-}
-
-/// A predicate over `columns` alone that is true wherever `predicate` is, and cannot fail.
-pub fn weakened(predicate: &Expr, columns: &ColumnSet) -> Option<Expr> {
-    match &predicate.kind {
-        _ if predicate.is_over(columns) && !predicate.can_fail() => Some(predicate.clone()),
-        ExprKind::And(list) => {
-            let parts: Vec<_> = list.iter().filter_map(|operand| weakened(operand, columns)).collect();
-            (!parts.is_empty()).then(|| and(parts, predicate.span))
-        }
-        ExprKind::Or(list) => {
-            Some(or(list.iter().map(|operand| weakened(operand, columns)).collect::<Option<_>>()?, predicate.span))
-        }
-        _ => None,
     }
 }

@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 
-use planc_plan::{Aggregate, AggregateFunction, ColumnId, Expr, Join, JoinKind, Node, Op, Plan};
+use planc_plan::{Aggregate, AggregateFunction, ColumnId, Comparison, Expr, ExprKind, Join, JoinKind, Node, Op, Plan};
 use planrun_abi::Value;
 
 use super::is_never;
 use crate::exprs::{ExprExt, column, null};
 use crate::nodes::{NodeExt, empty, face_left, swap_sides};
+use crate::nullable::can_be_null;
 
 /// A simpler form of a node whose inputs and expressions are simple.
 pub fn simplify(plan: &mut Plan, mut node: Node) -> Node {
@@ -44,7 +45,10 @@ pub fn simplify(plan: &mut Plan, mut node: Node) -> Node {
             let values = given.iter().map(|&id| column(&plan.columns, id, span));
             input.take().project(columns.iter().copied().zip(values).collect())
         }
-        Op::Join(join) => without_needless_side(plan, join).unwrap_or(node),
+        Op::Join(join) => {
+            plain_equalities(plan, join);
+            without_needless_side(plan, join).unwrap_or(node)
+        }
         Op::Aggregate(aggregate) if aggregate.sets.is_none() => {
             let copies = without_repeats(plan, aggregate);
             if copies.is_empty() { node } else { node.extend(&plan.columns, copies) }
@@ -62,6 +66,18 @@ fn branches((mut input, given): (Node, Vec<ColumnId>)) -> Vec<(Node, Vec<ColumnI
             inputs.drain(..).map(|(input, own)| (input, positions.iter().map(|&at| own[at]).collect())).collect()
         }
         _ => vec![(input, given)],
+    }
+}
+
+/// Turns `IS NOT DISTINCT FROM` into `=` where one operand is never NULL, since only that can filter a scan.
+fn plain_equalities(plan: &Plan, Join { left, right, on, .. }: &mut Join) {
+    let is_present = |operand: &Expr| !can_be_null(plan, left, operand) || !can_be_null(plan, right, operand);
+    for conjunct in on {
+        if let ExprKind::Compare(comparison @ Comparison::Same, pair) = &mut conjunct.kind
+            && pair.iter().any(is_present)
+        {
+            *comparison = Comparison::Equal;
+        }
     }
 }
 
@@ -94,7 +110,7 @@ fn without_needless_side(plan: &Plan, join: &mut Join) -> Option<Node> {
 /// Takes out constant keys, and keys and calls that repeat others. Returns their values.
 fn without_repeats(plan: &Plan, aggregate: &mut Aggregate) -> Vec<(ColumnId, Expr)> {
     use AggregateFunction::*;
-    let Aggregate { keys, calls, .. } = aggregate;
+    let Aggregate { input, keys, calls, .. } = aggregate;
     let mut copies = Vec::new();
     let is_constant = |value: &Expr| value.as_literal().is_some() && !value.ty.is_float();
     if !keys.iter().all(|(_, value)| is_constant(value)) {
@@ -102,6 +118,9 @@ fn without_repeats(plan: &Plan, aggregate: &mut Aggregate) -> Vec<(ColumnId, Exp
     }
     for (_, call) in calls.iter_mut() {
         call.distinct &= !matches!(call.function, Min | Max | First | BitAnd | BitOr);
+        if call.function == Count && !call.distinct {
+            call.args.retain(|argument| argument.can_fail() || can_be_null(plan, input, argument));
+        }
         call.filter.take_if(|filter| filter.as_boolean() == Some(true));
     }
     let mut copy = |id: ColumnId, first: ColumnId, span| {

@@ -3,8 +3,7 @@
 use planc_plan::{Expr, ExprKind, Plan};
 
 use super::reader_filters;
-use crate::exprs::{ExprExt, and, or};
-use crate::joins::region::weakened;
+use crate::exprs::{ExprExt, and, or, weakened};
 use crate::nodes::NodeExt;
 use crate::pushdown;
 
@@ -19,7 +18,7 @@ pub fn run(plan: &mut Plan) {
         // A test of one column can go wherever that column comes from.
         let tests: Vec<_> = any.columns().into_iter().filter_map(|column| weakened(&any, &[column].into())).collect();
         if !tests.is_empty() {
-            plan.subplans[id].root = pushdown::push(&plan.columns, plan.subplans[id].root.take(), tests);
+            plan.subplans[id].root = pushdown::push(&mut plan.columns, plan.subplans[id].root.take(), tests);
         }
     }
 }

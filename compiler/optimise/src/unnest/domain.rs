@@ -8,9 +8,9 @@ use std::collections::HashMap;
 use planc_plan::{Aggregate, ColumnId, Comparison, Expr, Join, JoinKind, Node, Op, Plan, RecursionId, Span};
 
 use super::Outer;
-use super::lift::{limit_as_window, pass_on};
+use super::lift::limit_as_window;
 use crate::exprs::{and, coalesce, column};
-use crate::nodes::{NodeExt, define, define_like, face_left, share, unit};
+use crate::nodes::{NodeExt, define, define_like, face_left, pass_on, share, unit};
 use crate::{calls, grouping_sets};
 
 /// A form of `body` that does not use the `correlated` columns, and the condition that joins it to `outer`. If it

@@ -3,13 +3,11 @@
 //! The nodes that such a predicate passes then see the rows for all outer values at once. So they must not be able
 //! to fail, and groupings, windows and limits must keep those rows apart, which equalities let them.
 
-use planc_plan::{
-    ColumnId, Columns, Comparison, Expr, ExprKind, Frame, JoinKind, Node, Op, Window, WindowCall, WindowFunction,
-};
+use planc_plan::{Columns, Comparison, Expr, ExprKind, Frame, JoinKind, Node, Op, Window, WindowCall, WindowFunction};
 use planrun_abi::SqlType;
 
-use crate::exprs::{ColumnSet, ExprExt, bigint, coalesce, column, given_by, or, unique};
-use crate::nodes::{NodeExt, define, define_for};
+use crate::exprs::{ColumnSet, ExprExt, bigint, coalesce, column, given_by, or};
+use crate::nodes::{NodeExt, define, define_for, pass_on};
 use crate::simplify;
 
 /// `body` without its uses of `outer`, and the conjuncts that held them, if it has that form.
@@ -24,15 +22,6 @@ pub fn lift(columns: &mut Columns, body: Node, outer: &ColumnSet) -> Option<(Nod
         }
     }
     Some((node, lifted))
-}
-
-/// Makes a projection pass on more of its input's columns. Other nodes are left alone.
-pub fn pass_on(columns: &Columns, node: &mut Node, passed: Vec<ColumnId>) {
-    let (given, span) = (given_by(node), node.span);
-    if let Op::Project { columns: values, .. } = &mut *node.op {
-        let missing = unique(passed).into_iter().filter(|id| !given.contains(id));
-        values.extend(missing.map(|id| (id, column(columns, id, span))));
-    }
 }
 
 /// A limit as a filter on row numbers, which can be counted apart for each partition.

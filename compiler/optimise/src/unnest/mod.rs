@@ -14,7 +14,7 @@ use std::collections::HashMap;
 use planc_plan::{Comparison, Diagnostic, Expr, ExprKind, Join, JoinKind, Node, Op, Plan, Result, Span, Subquery};
 
 use crate::exprs::{ExprExt, given_by};
-use crate::nodes::{NodeExt, define_like, face_left, rewrite_roots, unit};
+use crate::nodes::{NodeExt, define_like, face_left, pass_on, rewrite_roots, unit};
 use crate::simplify;
 
 /// Runs the pass.
@@ -153,7 +153,7 @@ fn splice(plan: &Plan, node: Node, rows: Node) -> Node {
     }
     let (passed, mut rows) = (rows.columns(), rows);
     let mut node = node.map_inputs(|input| splice(plan, input, rows.take()));
-    lift::pass_on(&plan.columns, &mut node, passed);
+    pass_on(&plan.columns, &mut node, passed);
     node
 }
 

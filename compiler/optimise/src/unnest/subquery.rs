@@ -3,8 +3,7 @@
 use std::collections::HashMap;
 
 use planc_plan::{
-    AggregateCall, AggregateFunction, ColumnId, Comparison, Expr, ExprKind, Facts, JoinKind, Node, Op, Plan, Span,
-    Subquery,
+    AggregateCall, AggregateFunction, ColumnId, Comparison, Expr, ExprKind, JoinKind, Node, Op, Plan, Span, Subquery,
 };
 use planrun_abi::{SqlType, Value};
 
@@ -12,6 +11,7 @@ use super::Outer;
 use crate::calls;
 use crate::exprs::{ExprExt, and, bigint, case, column, given_by, null, or};
 use crate::nodes::{NodeExt, add_subplan, define, define_for, share};
+use crate::nullable::can_be_null;
 
 /// A projection stays in the body rather than make the subquery's value larger than this.
 const MOST_VALUE_SIZE: usize = 500;
@@ -86,7 +86,8 @@ impl Outer<'_> {
         if operand.can_fail() && !self.guards.is_empty() {
             operand = operand.only_if(and(self.guards.clone(), span));
         }
-        let is_known = is_condition || !(self.can_be_null(&self.node, &operand) || self.can_be_null(&body, &value));
+        let is_known =
+            is_condition || !(can_be_null(self.plan, &self.node, &operand) || can_be_null(self.plan, &body, &value));
         let mut unknown = Expr::boolean(false, span);
         if !is_known {
             if body.is_closed() && (self.guards.is_empty() || !body.contains(Node::can_fail)) {
@@ -169,33 +170,6 @@ impl Outer<'_> {
         let id = define_for(&mut self.plan.columns, &value);
         let subplan = add_subplan(self.plan, "subquery", one_row.project(vec![(id, value)]), vec![id]);
         Expr::new(ExprKind::Scalar(subplan), ty, span)
-    }
-
-    /// Whether `value` can be NULL in a row of `node`, as far as declarations tell.
-    fn can_be_null(&self, node: &Node, value: &Expr) -> bool {
-        let leaf = |leaf: &Expr| Facts::of(leaf.ty, leaf.as_column().is_none_or(|id| self.is_nullable(node, id)));
-        value.facts(&leaf).nullable
-    }
-
-    fn is_nullable(&self, node: &Node, id: ColumnId) -> bool {
-        match &*node.op {
-            Op::Scan { table, columns } => {
-                let declared = &self.plan.tables[*table].schema.columns;
-                columns.iter().find(|(own, _)| *own == id).is_none_or(|(_, position)| declared[*position].nullable)
-            }
-            Op::Project { input, columns } => {
-                columns.iter().find(|(own, _)| *own == id).is_none_or(|(_, value)| self.can_be_null(input, value))
-            }
-            Op::Filter { input, .. } => self.is_nullable(input, id),
-            Op::Join(join) => match join.kind {
-                JoinKind::Inner => self.is_nullable(&join.left, id) && self.is_nullable(&join.right, id),
-                JoinKind::Left | JoinKind::Semi | JoinKind::Anti | JoinKind::Mark(_) => {
-                    self.is_nullable(&join.left, id)
-                }
-                _ => true,
-            },
-            _ => true,
-        }
     }
 }
 
