@@ -22,5 +22,7 @@ pub(crate) fn check_length(bytes: usize) -> Result<()> {
 #[cold]
 pub(crate) fn quoted(text: &str) -> String {
     let (shown, rest) = text.split_at(crate::text::offset(text, MAX_SHOWN as i64));
-    format!("{shown:?}{}", if rest.is_empty() { "" } else { "..." })
+    // Backslashes stay single, so that a pattern shows as it was written.
+    let spelled = |next: char| if next.is_control() { next.escape_debug().to_string() } else { next.to_string() };
+    format!("\"{}\"{}", shown.chars().map(spelled).collect::<String>(), if rest.is_empty() { "" } else { "..." })
 }

@@ -23,6 +23,9 @@ pub(super) fn declare(all: &mut Scalars) {
         "nullif(value ANY, unwanted ANY) ANY",
         "NULL if the two are equal, else `value`.",
         |at, [value, unwanted]| {
+            if value == at.null(value.ty) {
+                return Ok(value);
+            }
             let equal = compare(Comparison::Equal, value.clone().into(), unwanted.into(), at.span)?;
             Ok(at.case([[equal, at.null(value.ty)]], value))
         },

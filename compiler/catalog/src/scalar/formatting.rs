@@ -1,5 +1,6 @@
 //! Values written and read in formats.
 
+use planc_plan::Primitive::{Add, Remainder};
 use planc_plan::{Diagnostic, Expr, ExprKind, Result};
 use planrun_abi::SqlType::*;
 
@@ -12,8 +13,14 @@ use crate::{fold, literal};
 /// A piece of the format of `format` or `printf`.
 enum Piece<'a> {
     Text(&'a str),
-    /// The argument at a position from 0, or the next one, and its field as `format` spells it.
-    Field(Option<usize>, String),
+    Field {
+        /// That of its argument, from 0. Without one it takes the next.
+        position: Option<usize>,
+        /// As `format` spells it.
+        spec: String,
+        /// Whether a negative integer shows as its 64 bits.
+        is_unsigned: bool,
+    },
 }
 
 /// Reads the piece at the start of a format, and gives the rest.
@@ -126,10 +133,11 @@ fn fill(at: Builder, args: Vec<Expr>, read: Reader) -> Result<Expr> {
             read(rest).ok_or_else(|| mistake(format!("the format has a malformed field at {rest:?}")))?;
         pieces.push(match piece {
             Piece::Text(text) => at.text(text),
-            Piece::Field(position, spec) => {
+            Piece::Field { position, spec, is_unsigned } => {
                 let value = position.or_else(|| positions.next()).and_then(|position| values.get(position));
                 let value = value.ok_or_else(|| mistake(format!("no argument is given for the field at {rest:?}")))?;
-                field(at, value.clone(), &spec)?
+                let is_bits = is_unsigned && value.ty.is_integer();
+                field(at, if is_bits { unsigned(at, value.clone()) } else { value.clone() }, &spec)?
             }
         });
         rest = after;
@@ -154,6 +162,11 @@ fn field(at: Builder, value: Expr, spec: &str) -> Result<Expr> {
     }
 }
 
+fn unsigned(at: Builder, integer: Expr) -> Expr {
+    let modulus = at.stored(1 << 64, HUGE_INTEGER);
+    at.primitive(Remainder, [at.primitive(Add, [integer, modulus.clone()], HUGE_INTEGER), modulus], HUGE_INTEGER)
+}
+
 /// Text up to the next of `specials`, or one of them that is doubled.
 fn plain_piece<'a>(format: &'a str, specials: &[char]) -> Option<(Piece<'a>, &'a str)> {
     match format.find(specials).unwrap_or(format.len()) {
@@ -168,7 +181,7 @@ fn brace_piece(format: &str) -> Option<(Piece<'_>, &str)> {
         let (inside, rest) = format.strip_prefix('{')?.split_once('}')?;
         let (position, spec) = inside.split_once(':').unwrap_or((inside, ""));
         let position = if position.is_empty() { None } else { Some(position.parse().ok()?) };
-        Some((Piece::Field(position, spec.to_owned()), rest))
+        Some((Piece::Field { position, spec: spec.to_owned(), is_unsigned: false }, rest))
     })
 }
 
@@ -189,6 +202,6 @@ fn printf_piece(format: &str) -> Option<(Piece<'_>, &str)> {
         let align = if flags.contains('-') { "<" } else { ">" };
         let kind = if "iu".contains(kind) { "d" } else { kind };
         let spec = [align, &flag("+ "), &flag("#"), &flag("0"), width, &flag(",_'"), precision, kind].concat();
-        Some((Piece::Field(position, spec), &format[end + 1..]))
+        Some((Piece::Field { position, spec, is_unsigned: "xXo".contains(kind) }, &format[end + 1..]))
     })
 }
