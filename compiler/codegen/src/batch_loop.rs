@@ -9,7 +9,7 @@ use planrun_abi::Context;
 
 use crate::find::Finder;
 use crate::frame::{Frame, STATE, store_field};
-use crate::{accumulate, term};
+use crate::{accumulate, term, window};
 
 pub fn emit<'c>(code: &Code<'_, 'c>, frame: &mut Frame<'_, 'c>, body: &Loop) {
     match &body.actions[..] {
@@ -27,6 +27,7 @@ pub fn emit<'c>(code: &Code<'_, 'c>, frame: &mut Frame<'_, 'c>, body: &Loop) {
             frame.for_each_row(code, |frame| accumulate::update_all(code, frame, calls, copy));
             code.copy(state, copy, code.i64(*width as i64));
         }
+        [Action::Window { rows, pass }] => window::emit(code, frame, *rows, pass),
         actions => frame.for_each_row(code, |frame| {
             let mut evaluator = Evaluator::new();
             actions.iter().for_each(|action| write(code, frame, &mut evaluator, action));
@@ -44,6 +45,8 @@ fn write<'c>(code: &Code<'_, 'c>, frame: &mut Frame<'_, 'c>, evaluator: &mut Eva
             let (value, row) = (term::emit(code, frame, evaluator, value), frame.address(code, *row));
             code.in_region(STATE, || store_field(code, row, *field, &value));
         }
-        Action::Find { .. } | Action::Update { .. } => unreachable!("these have a loop to themselves"),
+        Action::Find { .. } | Action::Update { .. } | Action::Window { .. } => {
+            unreachable!("these have a loop to themselves")
+        }
     }
 }

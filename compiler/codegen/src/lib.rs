@@ -15,6 +15,7 @@ mod moment;
 mod order;
 mod term;
 mod units;
+mod window;
 
 pub use units::{Image, Optimisation, Product, STACK_BYTES};
 

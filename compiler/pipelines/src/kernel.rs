@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use planc_plan::{AggregateCall, ColumnId, Expr, Facts, Span};
 use planrun_abi::{SlotId, SqlType};
 
+use crate::window::Pass;
 use crate::{Accumulator, Field};
 
 /// One generated function.
@@ -119,6 +120,13 @@ pub enum Action {
         /// Each aggregate, with its accumulator.
         calls: Vec<(AggregateCall, Accumulator)>,
     },
+    /// Makes a pass over all of a window's bucket, in place of a batch.
+    Window {
+        /// The slot of the rows' addresses.
+        rows: SlotId,
+        /// What the pass does.
+        pass: Pass,
+    },
 }
 
 /// A value that a loop computes.
@@ -194,6 +202,7 @@ impl Action {
             Self::Output { value, .. } | Self::Store { value, .. } => value.exprs(),
             Self::Find { hash, keys, .. } => std::iter::once(hash).chain(keys.iter().map(|(key, _)| key)).collect(),
             Self::Update { calls, .. } => calls.iter().flat_map(|(call, _)| call.exprs()).collect(),
+            Self::Window { pass, .. } => pass.exprs(),
         }
     }
 
@@ -201,7 +210,7 @@ impl Action {
     pub(crate) fn rows(&self) -> Option<SlotId> {
         match self {
             Self::Output { .. } => None,
-            Self::Store { row, .. } => Some(*row),
+            Self::Store { row, .. } | Self::Window { rows: row, .. } => Some(*row),
             Self::Find { adopt: rows, .. } | Self::Update { group: rows, .. } => *rows,
         }
     }
@@ -211,7 +220,7 @@ impl Action {
         match self {
             Self::Output { slot, nullable, .. } => Some((*slot, *nullable)),
             Self::Find { group, .. } => Some((*group, false)),
-            Self::Store { .. } | Self::Update { .. } => None,
+            Self::Store { .. } | Self::Update { .. } | Self::Window { .. } => None,
         }
     }
 }

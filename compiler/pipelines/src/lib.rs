@@ -6,6 +6,7 @@
 mod accumulator;
 mod aggregate;
 mod filter;
+mod inequality;
 mod join;
 mod kernel;
 mod layout;
@@ -16,6 +17,7 @@ mod print;
 mod scan;
 mod sort;
 mod stream;
+pub mod window;
 
 use std::collections::HashMap;
 

@@ -2,9 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use planc_plan::{
-    ColumnId, Diagnostic, Expr, ExprKind, Facts, Node, Op, Plan, RecursionId, Result, Sources, Span, SubPlanId,
-};
+use planc_plan::{ColumnId, Expr, ExprKind, Facts, Node, Op, Plan, RecursionId, Result, Sources, Span, SubPlanId};
 use planrun_abi::{
     Call, ColumnSchema, Constant, Feed, Graph, JoinKey, KernelId, Operator, OperatorId, Origin, Physical, Scalar,
     ScalarId, SlotId, SqlType, Stage, StageId, State, StateId, StateKind, Step,
@@ -107,7 +105,7 @@ impl<'a> Lowering<'a> {
             Op::Repeat { input, count, index } => self.repeat(input, count, *index, needed, sieves),
             Op::Join(join) => self.join(node, join, needed, sieves),
             Op::Aggregate(aggregate) => self.aggregate(node, aggregate, sieves),
-            Op::Window(_) => Err(Diagnostic::new(node.span, "windows are not supported")),
+            Op::Window(window) => self.window(node, window, needed, sieves),
             Op::Sort(sort) => self.sort(node, sort, None, needed, sieves),
             Op::Limit { input, count, offset } => self.limit(node, input, [count, offset], needed),
             Op::Union { columns, inputs } => self.union(columns, inputs, needed, sieves),

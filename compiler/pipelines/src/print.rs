@@ -63,6 +63,7 @@ impl Printer<'_> {
             StateKind::Groups(_) => "groups",
             StateKind::Total(_) => "total",
             StateKind::Sorted(_) => "sorted",
+            StateKind::Window(_) => "window",
             StateKind::Recursion(_) => "recursion",
         };
         format!("{kind} {}", id.0)
@@ -105,7 +106,8 @@ impl Printer<'_> {
                     Emit::Nothing => "to mark it",
                 };
                 let check = probe.check.as_ref().map(|check| format!(", where {}", self.call(check)));
-                vec![format!("probe {} {emit}{}", self.state(probe.table), check.unwrap_or_default())]
+                let verb = if probe.search.is_some() { "search" } else { "probe" };
+                vec![format!("{verb} {} {emit}{}", self.state(probe.table), check.unwrap_or_default())]
             }
         }
     }
@@ -115,6 +117,10 @@ impl Printer<'_> {
             StateKind::List { store, .. } => format!("store {}", self.call(&store.call)),
             StateKind::Table(spec) => format!("store {}", self.call(&spec.store.call)),
             StateKind::Recursion(spec) => format!("store {}", self.call(&spec.store.call)),
+            StateKind::Window(spec) => {
+                let limit = spec.limit.map(|limit| format!(", up to rank {limit}"));
+                format!("store {}{}", self.call(&spec.sort.store.call), limit.unwrap_or_default())
+            }
             StateKind::Sorted(spec) => {
                 format!(
                     "{} {}",
@@ -137,6 +143,7 @@ impl Printer<'_> {
             // Links and marks are the runtime's business.
             Action::Store { value: Term::Value(value), .. } if value.as_literal().is_some() => Vec::new(),
             Action::Output { value, .. } | Action::Store { value, .. } => vec![self.term(value)],
+            Action::Window { .. } => Vec::new(),
             Action::Find { keys, .. } => keys.iter().map(|(key, _)| (self.expr)(key)).collect(),
             Action::Update { calls, .. } => calls
                 .iter()

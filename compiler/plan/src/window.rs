@@ -116,17 +116,24 @@ impl Default for Frame {
 /// Defines the shared and the mutable view of a call's expressions from one list.
 macro_rules! exprs {
     ($name:ident $(, $mut:tt)?) => {
-        impl WindowCall {
-            /// Its arguments and the offsets of its frame.
+        impl WindowFunction {
+            /// Its arguments.
             pub fn $name(&$($mut)? self) -> Vec<&$($mut)? Expr> {
                 use WindowFunction::*;
-                let mut exprs = match &$($mut)? self.function {
+                match self {
                     RowNumber | Rank | DenseRank | PercentRank | CumeDist => Vec::new(),
                     Ntile(buckets) => vec![buckets],
                     Shift { value, offset, default, .. } => vec![value, offset, default],
                     Nth { value, position, .. } => vec![value, position],
                     Aggregate(call) => call.$name().collect(),
-                };
+                }
+            }
+        }
+
+        impl WindowCall {
+            /// Its arguments and the offsets of its frame.
+            pub fn $name(&$($mut)? self) -> Vec<&$($mut)? Expr> {
+                let mut exprs = self.function.$name();
                 for bound in [&$($mut)? self.frame.start, &$($mut)? self.frame.end] {
                     if let FrameBound::Preceding(offset) | FrameBound::Following(offset) = bound {
                         exprs.push(offset);

@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{IdVec, Physical, SqlType, Value, id};
+use crate::{IdVec, Physical, Search, SqlType, TableOrder, Value, id};
 
 id!(
     /// A column of the batch in flight.
@@ -263,6 +263,8 @@ pub struct Probe {
     pub row: SlotId,
     /// Tests candidates: its only output is a byte that is 1 for a partner.
     pub check: Option<Call>,
+    /// Narrows the candidates, if the table is put in order.
+    pub search: Option<Search>,
     /// What goes on to the next stage.
     pub emit: Emit,
 }
@@ -333,6 +335,8 @@ pub enum StateKind {
     Total(Accumulation),
     /// A sorted list.
     Sorted(SortSpec),
+    /// Rows with the results of window functions.
+    Window(crate::WindowSpec),
     /// A list that feeds itself.
     Recursion(RecursionSpec),
 }
@@ -360,6 +364,8 @@ pub struct TableSpec {
     pub sieves: Vec<(usize, Physical)>,
     /// Integers that are all a row holds, so that a repeat of the one before it can be dropped.
     pub set_of: Option<SlotId>,
+    /// How to order it, if it is joined by inequalities.
+    pub order: Option<TableOrder>,
 }
 
 impl TableSpec {
@@ -444,6 +450,14 @@ impl Store {
     /// The slots that it reads from its pipeline.
     pub fn reads(&self) -> impl Iterator<Item = SlotId> {
         self.call.inputs.iter().copied().filter(|&slot| slot != self.rows)
+    }
+}
+
+impl Probe {
+    /// The slots of the probing side that tests of candidates read, each once.
+    pub fn tested(&self) -> impl Iterator<Item = SlotId> {
+        let searched = self.search.iter().flat_map(|search| &search.reads);
+        self.check.iter().flat_map(|check| &check.inputs).chain(searched).copied().filter(|&slot| slot != self.row)
     }
 }
 

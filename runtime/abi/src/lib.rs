@@ -10,9 +10,11 @@ mod id;
 mod image;
 mod kernel;
 mod schema;
+mod search;
 mod string;
 mod types;
 mod value;
+mod window;
 
 pub use call::*;
 pub use error::{Error, Fault, Result};
@@ -21,9 +23,11 @@ pub use id::{Id, IdVec};
 pub use image::*;
 pub use kernel::*;
 pub use schema::{ColumnSchema, FileFormat, TableOptions, TableSchema};
+pub use search::{Search, TableOrder};
 pub use string::Str;
 pub use types::{Physical, SqlType};
 pub use value::{Cell, Interval, Value};
+pub use window::*;
 
 /// The runtime refuses an image with any other version.
 pub const ABI_VERSION: u32 = 1;

@@ -33,7 +33,7 @@ static RUNTIME: Runtime = Runtime {
 
 /// One thread's means of calling kernels.
 pub struct Caller<'a> {
-    execution: &'a Execution<'a>,
+    pub execution: &'a Execution<'a>,
     pub scratch: Scratch,
     /// What [`Context::state`] and [`Context::memory`] are in the calls that follow.
     pub state: (*mut u8, *mut GroupMemory),

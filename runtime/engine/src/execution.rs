@@ -15,7 +15,7 @@ use crate::origin::RowSource;
 use crate::rows::Row;
 use crate::schedule::{Collector, Schedule};
 use crate::worker::Worker;
-use crate::{Program, Settings, Tables, groups, list, lock, recursion, sort};
+use crate::{Program, Settings, Tables, groups, list, lock, recursion, sort, window};
 
 /// One run of a plan.
 pub struct Execution<'a> {
@@ -186,6 +186,7 @@ impl<'a> Execution<'a> {
             StateKind::Groups(spec) => Built::Rows(groups::build(self, state, spec)?),
             StateKind::Total(accumulation) => Built::Rows(groups::total(self, state, accumulation)?),
             StateKind::Sorted(spec) => Built::Rows(sort::build(self, state, spec)?),
+            StateKind::Window(spec) => Built::Rows(window::build(self, state, spec)?),
             StateKind::Recursion(spec) => Built::Rows(recursion::build(self, id, spec)?),
         };
         Ok(built.insert(fresh).clone())

@@ -24,6 +24,7 @@ mod schedule;
 mod selection;
 mod sort;
 mod spill;
+mod window;
 mod worker;
 
 use std::path::PathBuf;

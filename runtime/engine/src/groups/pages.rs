@@ -39,6 +39,17 @@ impl GroupMemory {
         Ok(())
     }
 
+    /// The address of a new row in a partition.
+    #[inline]
+    pub fn add(&mut self, partition: usize) -> Result<Row> {
+        if self.free.get(partition).is_none_or(|page| page.next == page.end) {
+            self.pages();
+            self.refill(partition)?;
+        }
+        let next = &mut self.free[partition].next;
+        Ok(Row(std::mem::replace(next, *next + self.width)))
+    }
+
     /// The rows of a partition.
     pub fn runs(&self, partition: usize) -> impl Iterator<Item = Run> {
         let pages = self.pages.get(partition).map_or(&[][..], Vec::as_slice);

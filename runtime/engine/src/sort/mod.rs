@@ -9,10 +9,11 @@ use std::sync::Arc;
 
 use planrun_abi::{Result, SortSpec, State};
 
-use self::order::{Entry, Order};
+pub use self::order::{Entry, Order};
+pub use self::parallel::sort_in_cache;
 use crate::execution::Execution;
 use crate::list::{Gathering, in_order};
-use crate::memory::Array;
+use crate::memory::{Account, Array};
 use crate::origin::{RowReader, RowSource, read_range};
 use crate::rows::{MORSEL_ROWS, Row, RowList, RowStore, morsel_range};
 
@@ -27,7 +28,6 @@ struct Sorted {
 }
 
 pub fn build(execution: &Execution<'_>, state: &State, spec: &SortSpec) -> Result<Arc<dyn RowSource>> {
-    let order = Order::new(execution, spec);
     let kept = spec.top.as_ref().map_or(Ok(0..usize::MAX), |(limit, _)| execution.limit(limit))?;
     let (rows, owners) = match &spec.top {
         _ if kept.is_empty() => (RowList::default(), Vec::new()),
@@ -37,16 +37,21 @@ pub fn build(execution: &Execution<'_>, state: &State, spec: &SortSpec) -> Resul
             (in_order(&mut locals, state.layout.width), locals.into_iter().map(|local| local.store).collect())
         }
     };
-    let account = execution.account(state);
+    let entries = entries(execution, &execution.account(state), spec, &rows)?;
+    let kept = kept.start.min(rows.len())..kept.end.min(rows.len());
+    Ok(Arc::new(Sorted { entries, kept, _owners: owners }))
+}
+
+/// An entry for each row, in order.
+pub fn entries(execution: &Execution<'_>, account: &Account, spec: &SortSpec, rows: &RowList) -> Result<Array<Entry>> {
     let mut entries = account.array::<Entry>(rows.len())?;
     execution.parallel(entries.chunks_mut(MORSEL_ROWS).enumerate(), |(morsel, entries)| {
         let mut entries = entries.iter_mut();
         rows.for_each_in(morsel, |row| entries.next().expect("an entry for each row").row = row);
         Ok(())
     })?;
-    parallel::sort(&order, &account, &mut entries)?;
-    let kept = kept.start.min(rows.len())..kept.end.min(rows.len());
-    Ok(Arc::new(Sorted { entries, kept, _owners: owners }))
+    parallel::sort(&Order::new(execution, spec), account, &mut entries)?;
+    Ok(entries)
 }
 
 impl RowSource for Sorted {

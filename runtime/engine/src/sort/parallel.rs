@@ -19,6 +19,13 @@ pub fn sort(order: &Order<'_>, account: &Account, entries: &mut [Entry]) -> Resu
     sort_from(order, entries, &mut spare, Depth::default())
 }
 
+/// Sorts, on this thread, about as many entries as a bucket has. `to` takes them.
+pub fn sort_in_cache(order: &Order<'_>, caller: &mut Caller<'_>, from: &mut [Entry], to: &mut [Entry]) -> Result<()> {
+    order.fetch_words(caller, from, std::slice::from_ref(&(0..from.len())), Depth::default())?;
+    sort_by_word(from, to);
+    order.break_ties(caller, to, Depth::default())
+}
+
 fn sort_from(order: &Order<'_>, entries: &mut [Entry], spare: &mut [Entry], depth: Depth) -> Result<()> {
     let execution = order.execution;
     if entries.len() < SERIAL || !order.has_words(depth) {
