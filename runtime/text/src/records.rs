@@ -81,17 +81,8 @@ impl Syntax {
             _ => return Some(Field { text: raw, typed: self.delimiter().is_none() }),
         };
         let text = match self {
-            Self::Csv { .. } if inside.contains(&quote) => {
-                scratch.clear();
-                let mut from = 0;
-                for second in memchr::memchr_iter(quote, inside).skip(1).step_by(2) {
-                    scratch.extend_from_slice(&inside[from..second]);
-                    from = second + 1;
-                }
-                scratch.extend_from_slice(&inside[from..]);
-                scratch
-            }
-            Self::Json if inside.contains(&b'\\') => {
+            Self::Csv { .. } if memchr::memchr(quote, inside).is_some() => undouble(inside, quote, scratch),
+            Self::Json if memchr::memchr(b'\\', inside).is_some() => {
                 *scratch = serde_json::from_slice::<String>(raw).ok()?.into_bytes();
                 scratch
             }
@@ -99,6 +90,26 @@ impl Syntax {
         };
         Some(Field { text, typed: false })
     }
+}
+
+/// `text` with one of each pair of quotes.
+fn undouble<'a>(text: &[u8], quote: u8, scratch: &'a mut Vec<u8>) -> &'a [u8] {
+    scratch.resize(scratch.len().max(text.len() + 8), 0);
+    let out = &mut scratch[..];
+    let (mut from, mut len) = (0, 0);
+    while let Some(word) = text.get(from..).and_then(<[u8]>::first_chunk::<8>) {
+        out[len..][..8].copy_from_slice(word);
+        let before = u64::from_le_bytes(word.map(|byte| u8::from(byte == quote))).trailing_zeros() as usize / 8;
+        let found = usize::from(before < 8);
+        len += before + found;
+        from += before + 2 * found;
+    }
+    while let Some(&byte) = text.get(from) {
+        out[len] = byte;
+        len += 1;
+        from += 1 + usize::from(byte == quote);
+    }
+    &out[..len]
 }
 
 /// The bytes of `text` that a span covers.
@@ -110,8 +121,17 @@ pub fn spanned(text: &[u8], span: FieldSpan) -> &[u8] {
 /// Sets each of `spans` from the matching one of `items`: those at `rows`, or all.
 #[inline(always)]
 pub fn map_rows<T>(items: &[T], rows: Option<&[u32]>, spans: &mut [FieldSpan], span: impl Fn(&T) -> FieldSpan) {
-    for (index, out) in spans.iter_mut().enumerate() {
-        *out = span(&items[rows.map_or(index, |rows| rows[index] as usize)]);
+    match rows {
+        None => {
+            for (item, out) in items[..spans.len()].iter().zip(spans) {
+                *out = span(item);
+            }
+        }
+        Some(rows) => {
+            for (&row, out) in rows[..spans.len()].iter().zip(spans) {
+                *out = span(&items[row as usize]);
+            }
+        }
     }
 }
 

@@ -107,21 +107,55 @@ pub(super) fn exact<'c>(fields: &Fields<'_, 'c>, ty: SqlType) -> Converted<'c> {
     Converted { value, valid: fields.every(&[number.valid, fits, in_range]) }
 }
 
-/// One float whose digits and power of ten are both exact, so that one division rounds it correctly.
+/// One float. Where its digits and its power of ten are both exact, one division rounds it correctly.
 pub(super) fn float<'c>(fields: &Fields<'_, 'c>, ty: SqlType) -> Converted<'c> {
     let code = fields.code;
     let (float, exact_bits, most_places) = if ty == SqlType::Real { (Ty::F32, 24, 10) } else { (Ty::F64, 53, 18) };
     let number = Number::scan(fields, true);
     let fits =
         code.and(fields.is(number.places, Int::ULE, most_places), fields.is(number.digits, Int::ULE, RUN_DIGITS));
-    let powers: Vec<u8> = (0..=most_places as u32).flat_map(|power| 10i64.pow(power).to_le_bytes()).collect();
-    let unit = code.load(Ty::I64, code.element(code.bytes(&powers), code.select(fits, number.places, code.i64(0)), 8));
+    let places = code.select(fits, number.places, code.i64(0));
+    let unit = look_up(fields, places, |places| 10u64.pow(places));
     let digits = code.add(code.mul(number.whole, unit), number.fraction);
-    let magnitude = code.fdiv(code.to_float(digits, float), code.to_float(unit, float));
     let bits = Ty::Int(float.bits());
+    let mut value = code.bitcast(code.fdiv(code.to_float(digits, float), code.to_float(unit, float)), bits);
+    let mut is_right = fields.is(digits, Int::ULE, 1 << exact_bits);
+    if ty == SqlType::Double {
+        let long = long_double(fields, digits, places);
+        value = code.select(is_right, value, long.value);
+        is_right = code.or(is_right, long.valid);
+    }
     let sign = fields.shl(code.zext(number.negative, bits), (float.bits() - 1).into());
-    let value = code.bitcast(code.or(code.bitcast(magnitude, bits), sign), float);
-    Converted { value, valid: fields.every(&[number.valid, fits, fields.is(digits, Int::ULE, 1 << exact_bits)]) }
+    Converted { value: code.bitcast(code.or(value, sign), float), valid: fields.every(&[number.valid, fits, is_right]) }
+}
+
+/// The bits of the double nearest `digits / 10^places`, unless that lies too near halfway between two to tell.
+fn long_double<'c>(fields: &Fields<'_, 'c>, digits: Val<'c>, places: Val<'c>) -> Converted<'c> {
+    const HALF: i128 = 1 << 10;
+    let code = fields.code;
+    let normalise = |value| {
+        let zeros = code.intrinsic("llvm.ctlz", &[Ty::I64], &[code.or(value, code.i64(1)), code.bool(true)]);
+        (code.shl(value, zeros), zeros)
+    };
+    // Each reciprocal is scaled to fill 64 bits, and falls short by less than 1.
+    let scaling = |places| 63 + 10u128.pow(places).next_power_of_two().ilog2();
+    let reciprocal = look_up(fields, places, |places| ((1 << scaling(places)) / 10u128.pow(places)) as u64);
+    let (digits, first_zeros) = normalise(digits);
+    let product = code.mul(code.zext(digits, Ty::I128), code.zext(reciprocal, Ty::I128));
+    // The high half falls short by less than 2, and so by less than 4 after a shift of at most one bit.
+    let (quotient, second_zeros) = normalise(code.trunc(fields.shr(product, 64), Ty::I64));
+    let is_near_half = fields.within(fields.mask(quotient, 2 * HALF as u64 - 1), HALF - 4, HALF);
+    let significand = fields.shr(fields.plus(fields.shr(quotient, 10), 1), 1);
+    // The significand's leading bit adds the last 1 to the exponent, and a carry out of it another.
+    let exponent = look_up(fields, places, |places| (1022 + 127 - scaling(places)).into());
+    let exponent = code.sub(exponent, code.add(first_zeros, second_zeros));
+    Converted { value: code.add(fields.shl(exponent, 52), significand), valid: code.not(is_near_half) }
+}
+
+/// The entry for a number of `places` below [`RUN_DIGITS`], from a constant table.
+fn look_up<'c>(fields: &Fields<'_, 'c>, places: Val<'c>, entry: impl Fn(u32) -> u64) -> Val<'c> {
+    let table: Vec<u8> = (0..RUN_DIGITS as u32).flat_map(|places| entry(places).to_le_bytes()).collect();
+    fields.code.load(Ty::I64, fields.code.element(fields.code.bytes(&table), places, size_of::<u64>()))
 }
 
 /// One field as a sign, digits, and perhaps a point and more digits.

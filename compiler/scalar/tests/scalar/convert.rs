@@ -32,7 +32,11 @@ impl Dice {
 }
 
 /// Checks that every `plain` spelling is converted, and that whatever is converted is converted rightly.
-fn check(ty: SqlType, mut plain: impl FnMut(&mut Dice) -> String) {
+fn check(ty: SqlType, plain: impl FnMut(&mut Dice) -> String) {
+    check_some(ty, true, plain);
+}
+
+fn check_some(ty: SqlType, must_convert: bool, mut plain: impl FnMut(&mut Dice) -> String) {
     let context = Context::create();
     let module = Module::new(&context, "convert", &Target::baseline(Architecture::HOST), &[]);
     emit_converter(&module, "convert", ty);
@@ -42,7 +46,7 @@ fn check(ty: SqlType, mut plain: impl FnMut(&mut Dice) -> String) {
     let dice = &mut Dice(7);
     for round in 0..1500 {
         let (mut text, mut spans) = ("9".repeat(TEXT_PADDING), Vec::new());
-        let mut fields: Vec<_> = (0..dice.below(20)).map(|_| (plain(dice), true)).collect();
+        let mut fields: Vec<_> = (0..dice.below(20)).map(|_| (plain(dice), must_convert)).collect();
         for (field, is_plain) in &mut fields {
             if dice.below(1 + round % 8) == 0 {
                 (*field, *is_plain) = (dice.spoil(field), false);
@@ -109,6 +113,20 @@ fn decimals() {
 fn floats() {
     check(SqlType::Double, |dice| number(dice, 9, 6));
     check(SqlType::Real, |dice| number(dice, 4, 3));
+}
+
+#[test]
+fn doubles_with_all_their_digits() {
+    // Any of these may be left, since some lie halfway between two doubles.
+    check_some(SqlType::Double, false, |dice| {
+        let count = 16 + dice.below(4);
+        let mut text = match dice.below(3) {
+            0 => format!("{}5", (1 << 52) + dice.below(1 << 52)),
+            _ => digits(dice, count),
+        };
+        text.insert(if dice.below(2) == 0 { text.len() - 1 } else { 1 + dice.below(15) as usize }, '.');
+        text
+    });
 }
 
 #[test]

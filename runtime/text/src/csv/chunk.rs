@@ -1,15 +1,17 @@
 //! The records that end in one chunk.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use planrun_abi::{Error, FieldSpan, Result};
 use planrun_batch::{Buffer, Location};
 
 use super::CsvFile;
-use super::index::{Index, Ragged, Row};
+use super::index::Index;
 use super::masks::{Findings, Masks, State, guess_state, scan};
+use super::rows::Ragged;
 use crate::records::{Records, advance, spanned};
 use crate::text::{BLOCK, Chunk, Relay, Rest, is_line_break, shown};
 
@@ -81,9 +83,18 @@ pub(super) fn split(
         State::LineStart,
         &mut found,
     );
-    let index = Index::new(chunk.bytes(), buffer, blocks, chunk.start, &file.layout);
+    let index =
+        Index::new(chunk.bytes(), buffer, blocks, chunk.start, &file.layout, file.lookups.load(Ordering::Relaxed));
     let index = index.map_err(|ragged| ragged_error(&file, &chunk, &ragged))?;
-    Ok(Some(Box::new(CsvRecords { file, chunk, index, found, batch: 0..0, is_utf8: OnceCell::new() })))
+    Ok(Some(Box::new(CsvRecords {
+        file,
+        chunk,
+        index,
+        found,
+        batch: 0..0,
+        lookups: Cell::new(0),
+        is_utf8: OnceCell::new(),
+    })))
 }
 
 /// The block after the text, which in the last chunk includes a line feed of the margin.
@@ -126,14 +137,11 @@ struct CsvRecords {
     index: Index,
     found: Findings,
     batch: Range<usize>,
+    lookups: Cell<usize>,
     is_utf8: OnceCell<bool>,
 }
 
 impl CsvRecords {
-    fn batch(&self) -> &[Row] {
-        &self.index.rows()[self.batch.clone()]
-    }
-
     /// Takes away the space after a delimiter where the file has that habit, and spaces around quotes.
     fn trim(&self, field: usize, spans: &mut [FieldSpan]) {
         let dialect = self.file.layout.dialect;
@@ -151,6 +159,12 @@ impl CsvRecords {
     }
 }
 
+impl Drop for CsvRecords {
+    fn drop(&mut self) {
+        self.file.lookups.store(self.lookups.get() / self.index.rows().len().max(1), Ordering::Relaxed);
+    }
+}
+
 impl Records for CsvRecords {
     fn next_batch(&mut self) -> Result<Option<usize>> {
         Ok(advance(&mut self.batch, self.index.rows().len()))
@@ -161,7 +175,8 @@ impl Records for CsvRecords {
     }
 
     fn spans(&self, field: usize, rows: Option<&[u32]>, spans: &mut [FieldSpan]) {
-        self.index.spans(self.text(), self.batch(), field, rows, spans);
+        self.lookups.set(self.lookups.get() + if field > 0 { spans.len() } else { 0 });
+        self.index.spans(self.text(), self.batch.clone(), field, rows, spans);
         if self.file.layout.dialect.padded || self.found.trailing_spaces {
             self.trim(field, spans);
         }
@@ -183,6 +198,6 @@ impl Records for CsvRecords {
     }
 
     fn locate(&self, row: usize) -> Location {
-        self.file.text.locate(self.chunk.offset(self.batch()[row].begin(self.text()) as usize))
+        self.file.text.locate(self.chunk.offset(self.index.rows()[self.batch.start + row].begin(self.text()) as usize))
     }
 }

@@ -8,7 +8,7 @@ use super::masks::State;
 use super::{Dialect, Layout};
 use crate::header::{self, SEARCHED_LINES, Search, filled};
 use crate::records::Syntax;
-use crate::text::{Chunk, Chunks, Text, line_break_len};
+use crate::text::{Chunk, Chunks, Text, is_line_break, line_break_len};
 
 /// The most text that is searched for a header.
 const LONGEST_HEAD: usize = 16 << 20;
@@ -54,6 +54,7 @@ impl Head<'_> {
         size: usize,
         search: impl Fn(&Head) -> Result<(Layout, T), Stop>,
     ) -> Result<(Layout, T, (Chunk, Chunks))> {
+        check_marks(options)?;
         let mut chunks = text.chunks()?;
         let mut chunk = chunks.next(size)?.load()?;
         loop {
@@ -164,13 +165,7 @@ impl Head<'_> {
             ..fitting.or(readings.first()).map_or(self.dialect(self.delimiters[0]), |record| record.dialect)
         };
         let fields = fitting.map_or(declared.unwrap_or(1), |record| record.cells.len());
-        Ok(Layout {
-            dialect,
-            data: self.start,
-            fields,
-            closed: declared.is_some_and(|declared| fields > declared),
-            wanted: 0,
-        })
+        Ok(Layout { dialect, data: self.start, fields, closed: declared.is_some_and(|declared| fields > declared) })
     }
 
     /// The record at `start` under each delimiter that could be meant, those with most fields first.
@@ -258,6 +253,17 @@ impl Head<'_> {
     }
 }
 
+/// The index relies on the delimiter, the quote and line breaks being told apart.
+fn check_marks(options: &TableOptions) -> Result<()> {
+    let quote = options.quote.unwrap_or(b'"');
+    let is_delimiter = |delimiter: u8| delimiter.is_ascii() && !is_line_break(delimiter) && delimiter != quote;
+    let is_free = options.delimiter.map_or(!b",;\t|".contains(&quote), is_delimiter);
+    if is_free && (quote == 0 || quote.is_ascii_graphic()) {
+        return Ok(());
+    }
+    Err(Error::plan("the table options delimiter and quote must be two different ASCII characters, and no line breaks"))
+}
+
 /// The delimiters to try. A file of one column has the first, so there the file's name decides.
 fn delimiters_for(file: &str) -> Vec<u8> {
     let file = file.to_ascii_lowercase();
@@ -273,6 +279,6 @@ fn delimiters_for(file: &str) -> Vec<u8> {
 impl Record {
     /// The layout of a file with this header.
     fn layout(&self) -> Layout {
-        Layout { dialect: self.dialect, data: self.end, fields: self.cells.len(), closed: false, wanted: 0 }
+        Layout { dialect: self.dialect, data: self.end, fields: self.cells.len(), closed: false }
     }
 }

@@ -101,12 +101,12 @@ pub fn scan_with(
     let (bytes, _) = text[blocks.start * BLOCK..blocks.end * BLOCK].as_chunks::<BLOCK>();
     for ((block, masks), index) in bytes.iter().zip(&mut masks[blocks.clone()]).zip(blocks) {
         let Classes { mut delimiters, mut lines, quotes } = classify(block);
-        let quotes = quotes & quoting;
-        let after_line = carry.lines >> 63;
+        let after_line = carry.after_line;
         if quotes | carry.unusual == 0 {
-            (carry.lines, carry.delimiters) = (lines, delimiters);
+            (carry.after_line, carry.delimiters) = (lines >> 63, delimiters);
         } else {
-            let inside = match carry.by_parity(block, Classes { delimiters, lines, quotes }, dialect, found) {
+            let classes = Classes { delimiters, lines, quotes: quotes & quoting };
+            let inside = match carry.by_parity(block, classes, dialect, found) {
                 Some(inside) => inside,
                 None => match by_bytes(block, index * BLOCK, carry.state(), dialect, found) {
                     Some((inside, state)) => {
@@ -119,7 +119,7 @@ pub fn scan_with(
             delimiters &= !inside;
             lines &= !inside;
         }
-        let ends = lines & !(lines << 1 | after_line);
+        let ends = lines & !(lines << 1).wrapping_add(after_line);
         *masks = Masks { separators: delimiters | ends, ends };
     }
     carry.state()
@@ -128,8 +128,9 @@ pub fn scan_with(
 /// A [`State`] in the form that is cheapest to pass from block to block.
 #[derive(Clone, Copy)]
 struct Carry {
-    /// Only the top bit counts, here and in `delimiters`.
-    lines: u64,
+    /// 1 after a line break, else 0.
+    after_line: u64,
+    /// Only the top bit counts.
     delimiters: u64,
     /// The flags that keep a block without quotes from being simple.
     unusual: u64,
@@ -148,7 +149,7 @@ impl Carry {
             + is(State::Closed) * Self::CLOSED
             + is(State::Trailing) * Self::TRAILING
             + u64::from(dialect.padded) * Self::PADDED;
-        Self { lines: is(State::LineStart) << 63, delimiters: is(State::FieldStart) << 63, unusual }
+        Self { after_line: is(State::LineStart), delimiters: is(State::FieldStart) << 63, unusual }
     }
 
     #[inline(always)]
@@ -157,7 +158,7 @@ impl Carry {
             Self::QUOTED => State::Quoted,
             Self::CLOSED => State::Closed,
             Self::TRAILING => State::Trailing,
-            _ if self.lines >> 63 != 0 => State::LineStart,
+            _ if self.after_line != 0 => State::LineStart,
             _ if self.delimiters >> 63 != 0 => State::FieldStart,
             _ => State::Unquoted,
         }
@@ -177,7 +178,7 @@ impl Carry {
         let inside = parity ^ (self.unusual & Self::QUOTED).wrapping_neg();
         let (opening, closing) = (quotes & inside, quotes & !inside);
         let breaks = delimiters | lines;
-        let after_break = breaks << 1 | (self.lines | self.delimiters) >> 63;
+        let after_break = breaks << 1 | self.after_line | self.delimiters >> 63;
         let after_closing = closing << 1 | (self.unusual & Self::CLOSED) >> 1;
         let misplaced = opening & !(after_break | after_closing) | after_closing & !(breaks | quotes);
         if misplaced | self.unusual & Self::TRAILING != 0 || dialect.padded && block[BLOCK - 1] == b' ' {
@@ -185,7 +186,7 @@ impl Carry {
         }
         found.escapes |= opening & after_closing != 0;
         let unusual = self.unusual & Self::PADDED | ((inside >> 63) * Self::QUOTED) | ((closing >> 63) * Self::CLOSED);
-        *self = Self { lines: lines & !inside, delimiters: delimiters & !inside, unusual };
+        *self = Self { after_line: (lines & !inside) >> 63, delimiters: delimiters & !inside, unusual };
         Some(inside)
     }
 }

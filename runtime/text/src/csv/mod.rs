@@ -4,12 +4,14 @@ mod chunk;
 mod head;
 mod index;
 mod masks;
+mod rows;
 #[cfg(test)]
 mod tests;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use planrun_abi::{Result, TableOptions};
 use planrun_batch::{Described, Input, Scan, Source};
@@ -28,9 +30,8 @@ pub fn open_csv(input: Input, scan: &Arc<Scan>) -> Result<Box<dyn Source>> {
 /// The columns of a CSV file, judged from all its rows.
 pub fn describe_csv(input: Input, options: &TableOptions) -> Result<Described> {
     let text = Text::new(input, options)?;
-    let (mut layout, names, start) = Head::read(&text, options, CHUNK, |head| head.guess())?;
-    layout.wanted = layout.fields;
-    let file = Arc::new(CsvFile { text, layout });
+    let (layout, names, start) = Head::read(&text, options, CHUNK, |head| head.guess())?;
+    let file = Arc::new(CsvFile { text, layout, lookups: layout.fields.into() });
     let (evidence, rows) = describe(file.table(start, CHUNK), options)?;
     Ok(without_unnamed_blanks(&names, evidence, rows))
 }
@@ -54,27 +55,26 @@ struct Layout {
     fields: usize,
     /// Whether every row ends with a delimiter, and so with an empty field that is no column.
     closed: bool,
-    /// How many fields of a row may be read.
-    wanted: usize,
 }
 
 struct CsvFile {
     text: Text,
     layout: Layout,
+    /// How many fields a row of the latest chunk was asked for. It only picks the faster of two ways to find them.
+    lookups: AtomicUsize,
 }
 
 fn open_in_chunks(input: Input, scan: &Arc<Scan>, size: usize) -> Result<Box<dyn Source>> {
     let text = Text::new(input, &scan.table.options)?;
-    let (mut layout, fields, start) = Head::read(&text, &scan.table.options, size, |head| head.find(&scan.table))?;
-    layout.wanted = scan.columns.len();
-    let file = Arc::new(CsvFile { text, layout });
+    let (layout, fields, start) = Head::read(&text, &scan.table.options, size, |head| head.find(&scan.table))?;
+    let file = Arc::new(CsvFile { text, layout, lookups: scan.columns.len().into() });
     Ok(source(file.table(start, size), scan, scan.columns.iter().map(|column| fields[column.declared])))
 }
 
 impl CsvFile {
     fn table(self: Arc<Self>, (head, chunks): (Chunk, Chunks), size: usize) -> Table {
         // A wide file gets larger chunks, so that a batch still has rows enough to pay for each column's set-up.
-        let size = size * (self.layout.wanted / 64).clamp(1, 16);
+        let size = size * (self.lookups.load(Ordering::Relaxed) / 64).clamp(1, 16);
         let Dialect { delimiter, quote, .. } = self.layout.dialect;
         let head_len = head.text().len();
         let file = Arc::clone(&self);

@@ -15,6 +15,8 @@ const MOST_DECIMALS: usize = 8;
 /// The digits that tell any two doubles apart.
 const DOUBLE_DIGITS: usize = 17;
 
+const BIGINT_MAX: &[u8] = b"9223372036854775807";
+
 // The kinds of value met.
 const TEXT: u32 = 1;
 const OBJECT: u32 = 1 << 1;
@@ -141,7 +143,7 @@ impl Evidence {
         let scale = fraction.len();
         if scale > 0 {
             self.flags |= QUANTITY;
-        } else if whole.len() > 18 && parse_plain(text, SqlType::BigInt).is_err() {
+        } else if (whole.len(), whole) > (BIGINT_MAX.len(), BIGINT_MAX) {
             self.flags |= BEYOND_BIGINT;
         }
         let zeros = if whole == b"0" { 1 + fraction.iter().take_while(|&&digit| digit == b'0').count() } else { 0 };
@@ -193,6 +195,7 @@ impl<'a> Judge<'a> {
         match text {
             [] => 0,
             [b'{', ..] if field.typed => OBJECT,
+            [_, _, _, _, b'-', _, _, b'-', _, _] if parse_plain(text, SqlType::Date).is_ok() => MOMENT,
             _ if is_null(text) => NULL_WORD,
             _ if !is_string && !is_iso_date && self.add_number(text, field.typed, evidence) => NUMBER,
             [b'0'..=b'9', ..] => self.temporal_kind(text, evidence),
