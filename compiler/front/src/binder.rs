@@ -11,7 +11,7 @@ use planrun_abi::{IdVec, SqlType};
 use sqlparser::ast;
 
 use crate::declare::Schemas;
-use crate::expr::{Block, Computed};
+use crate::expr::Block;
 use crate::params::Params;
 use crate::query::Named;
 use crate::scope::{Field, Scope, folded};
@@ -30,8 +30,7 @@ pub struct Binder<'a, 'u> {
     pub recursions: u32,
     /// What names mean at this point.
     pub visible: Visible,
-    /// The columns that stand for aggregates and the like, each with its block's position.
-    pub computed: HashMap<ColumnId, (Computed, usize)>,
+
     /// The views and macros that are being expanded.
     pub expanding: Vec<String>,
     /// Whether the plan claims to be optimised, and so holds only what the back end takes.
@@ -74,7 +73,7 @@ impl<'a, 'u> Binder<'a, 'u> {
             subplans: IdVec::default(),
             recursions: 0,
             visible: Visible::default(),
-            computed: HashMap::new(),
+
             expanding: Vec::new(),
             optimised: false,
             here: Span { source: file, start: 0, end: 0 },

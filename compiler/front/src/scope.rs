@@ -44,6 +44,11 @@ pub fn folded(name: &str) -> String {
     name.to_lowercase()
 }
 
+/// Whether two names differ at most in letter case.
+pub fn same_name(one: &str, other: &str) -> bool {
+    if one.is_ascii() && other.is_ascii() { one.eq_ignore_ascii_case(other) } else { folded(one) == folded(other) }
+}
+
 impl Field {
     /// A column without a qualifier.
     pub fn new(name: impl Into<String>, column: ColumnId) -> Self {
@@ -53,7 +58,7 @@ impl Field {
     /// Whether `qualifier`, or the lack of one, reaches it.
     pub fn answers_to(&self, qualifier: Option<&str>) -> bool {
         match qualifier {
-            Some(qualifier) => self.qualifier.as_deref().is_some_and(|own| folded(own) == folded(qualifier)),
+            Some(qualifier) => self.qualifier.as_deref().is_some_and(|own| same_name(own, qualifier)),
             None => !self.merged,
         }
     }

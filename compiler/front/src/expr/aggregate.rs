@@ -5,7 +5,7 @@ use planc_plan::{AggregateCall, Diagnostic, Expr, Result, SortKey, Span};
 use planrun_abi::SqlType;
 use sqlparser::ast::{self, NullTreatment, OrderBySort};
 
-use super::{Call, Computed, all, exact, exprs, is_null, not};
+use super::{Block, Call, Computed, all, exact, exprs, is_null, not};
 use crate::binder::Binder;
 use crate::syntax::{name_span, unsupported};
 use crate::walk;
@@ -98,8 +98,8 @@ impl Binder<'_, '_> {
         for input in inputs {
             walk::terms(input, &mut |term| {
                 let Some(column) = term.as_column() else { return };
-                let level = self.computed.get(&column).map(|(_, level)| *level).filter(|level| *level <= self.level());
-                owner = owner.max(self.visible.blocks.iter().rposition(|block| block.scope.contains(column)).or(level));
+                let gives = |block: &Block| block.scope.contains(column) || block.computed.contains_key(&column);
+                owner = owner.max(self.visible.blocks.iter().rposition(gives));
             });
         }
         owner.unwrap_or(self.level())

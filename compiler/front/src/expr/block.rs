@@ -37,6 +37,8 @@ pub struct Block {
     pub windows: Vec<PendingWindow>,
     /// The set-returning functions.
     pub series: Option<Series>,
+    /// The columns that stand for calls.
+    pub computed: HashMap<ColumnId, Computed>,
     /// The first call of each kind.
     first_calls: [Option<Span>; 3],
 }
@@ -113,7 +115,7 @@ impl Binder<'_, '_> {
     /// A column that stands for a call in the block at position `level`.
     pub fn define_computed(&mut self, kind: Computed, level: usize, name: &str, ty: SqlType, span: Span) -> ColumnId {
         let column = self.define(name, ty);
-        self.computed.insert(column, (kind, level));
+        self.visible.blocks[level].computed.insert(column, kind);
         self.visible.blocks[level].first_calls[kind as usize].get_or_insert(span);
         column
     }
@@ -128,8 +130,8 @@ impl Binder<'_, '_> {
         let mut found = None;
         if self.visible.blocks[level].first_calls[earliest as usize..].iter().any(Option::is_some) {
             walk::terms(expr, &mut |term| {
-                let computed = term.as_column().and_then(|column| self.computed.get(&column));
-                if let Some(&(kind, _)) = computed.filter(|&&(kind, at)| kind >= earliest && at == level) {
+                let computed = term.as_column().and_then(|column| self.visible.blocks[level].computed.get(&column));
+                if let Some(&kind) = computed.filter(|&&kind| kind >= earliest) {
                     found.get_or_insert((kind, term.span));
                 }
             });

@@ -10,7 +10,7 @@ use sqlparser::ast::{self, FunctionArg, FunctionArgExpr, FunctionArgumentClause,
 use super::{alike, exprs};
 use crate::binder::Binder;
 use crate::declare::relation_name;
-use crate::scope::{counted, folded, unknown};
+use crate::scope::{counted, folded, same_name, unknown};
 use crate::syntax::{name_span, span_of, unsupported, unwrapped};
 
 /// A call as it is written.
@@ -180,7 +180,7 @@ impl Binder<'_, '_> {
                 FunctionArg::Named { name, arg: FunctionArgExpr::Expr(value), .. } => (name, value),
                 _ => return Err(Diagnostic::new(call.span, "the arguments of a macro are expressions")),
             };
-            if !names().any(|known| folded(known) == folded(&name.value)) {
+            if !names().any(|known| same_name(known, &name.value)) {
                 return Err(unknown("argument", &name.value, span_of(name.span), names()));
             }
             if arguments.insert(folded(&name.value), self.arg(value)?).is_some() {

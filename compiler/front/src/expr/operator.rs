@@ -97,7 +97,7 @@ impl Binder<'_, '_> {
             PGRegexMatch | PGRegexNotMatch => "~",
             PGRegexIMatch | PGRegexNotIMatch => {
                 args.push(text("i", span));
-                "regexp_full_match"
+                "regexp_matches"
             }
             PGLikeMatch | PGNotLikeMatch => "like",
             PGILikeMatch | PGNotILikeMatch => "ilike",

@@ -72,7 +72,7 @@ impl Binder<'_, '_> {
                     format!("expected a list of columns for each of {}", counted(count, "input")),
                 )
             })?;
-            rows.scope = self.chosen(&mut rows.scope, Json { value: &lists.elements[position], ..take })?;
+            rows.scope = self.chosen(&rows.scope, Json { value: &lists.elements[position], ..take })?;
         }
         Ok(rows)
     }

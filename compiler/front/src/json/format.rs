@@ -142,7 +142,7 @@ pub const OPS: &[Form] = &[
         name: "scan",
         doc: "Starts with the rows of a table, view, sub-plan or recursion.",
         keys: &[
-            required("table", Text, "Its name."),
+            required("table", Text, "The name of the rows to read."),
             AS,
             optional("columns", TEXTS, "The columns to read, each as `column` or `column AS name`."),
         ],

@@ -22,7 +22,7 @@ use sqlparser::parser::Parser;
 use crate::binder::Binder;
 use crate::declare::{Declared, IfTaken, Schemas, TableBuilder, declared_twice, read_type, set_option};
 use crate::limits;
-use crate::scope::{Relation, folded};
+use crate::scope::{Relation, folded, same_name};
 use crate::syntax::{self, Parsed, Places};
 
 /// A parsed JSON file.
@@ -106,7 +106,7 @@ impl Binder<'_, '_> {
         for subplan in top.list("subplans")? {
             let subplan = subplan.record(&SUBPLAN)?;
             let name = subplan.at("name").text()?;
-            if self.visible.named.iter().any(|(known, _)| *known == folded(name)) {
+            if self.visible.named.iter().any(|(known, _)| same_name(known, name)) {
                 return Err(declared_twice(name, subplan.at("name").span()));
             }
             let rows = self.result(&subplan, &mut parts)?;
@@ -145,7 +145,7 @@ impl Binder<'_, '_> {
     fn result<'d>(&mut self, record: &Record<'d>, parts: &mut Parts<'d>) -> Result<Relation> {
         let mut rows = self.steps(record.at("plan"), parts)?;
         if let Some(output) = record.get("output") {
-            rows.scope = self.chosen(&mut rows.scope, output)?;
+            rows.scope = self.chosen(&rows.scope, output)?;
         }
         Ok(rows)
     }

@@ -12,7 +12,7 @@ use crate::binder::Binder;
 use crate::declare::read_type;
 use crate::expr::{Computed, PendingWindow, sort_key};
 use crate::query::{Grouping, Item, unit};
-use crate::scope::{Field, Relation, Scope, folded, unknown};
+use crate::scope::{Field, Relation, Scope, same_name, unknown};
 
 impl Binder<'_, '_> {
     /// The rows of a list of steps.
@@ -34,7 +34,8 @@ impl Binder<'_, '_> {
     }
 
     /// The fields that a list of `column` and `column AS name` picks from `scope`.
-    pub(super) fn chosen(&mut self, scope: &mut Scope, list: Json) -> Result<Scope> {
+    pub(super) fn chosen(&mut self, scope: &Scope, list: Json) -> Result<Scope> {
+        let scope = &mut scope.fields().iter().map(|field| Field { untyped: false, ..field.clone() }).collect();
         let mut chosen = Scope::default();
         for entry in list.list()? {
             for item in self.row_by_row(scope, "a list of columns", |binder| binder.json_items(&[entry]))? {
@@ -99,7 +100,7 @@ impl Binder<'_, '_> {
             "sort" => Op::Sort(Sort {
                 input,
                 keys: self.json_order(&mut scope, step.list("by")?, place)?,
-                ties: self.ties(step, &mut scope)?,
+                ties: self.ties(step, &scope)?,
             }),
             "limit" => {
                 let mut term = |key| {
@@ -151,7 +152,7 @@ impl Binder<'_, '_> {
         })
     }
 
-    fn ties(&mut self, step: &Record, scope: &mut Scope) -> Result<Option<Vec<ColumnId>>> {
+    fn ties(&mut self, step: &Record, scope: &Scope) -> Result<Option<Vec<ColumnId>>> {
         match step.get("ties") {
             Some(ties) => Ok(Some(self.chosen(scope, ties)?.columns())),
             None => Ok(self.optimised.then(Vec::new)),
@@ -161,7 +162,7 @@ impl Binder<'_, '_> {
     fn scan_step(&mut self, step: &Record) -> Result<Relation> {
         let mut rows = self.table(step.at("table").text()?, step.at("table").span())?;
         let Some(list) = step.get("columns") else { return Ok(rows) };
-        rows.scope = self.chosen(&mut rows.scope, list)?;
+        rows.scope = self.chosen(&rows.scope, list)?;
         if let Op::Scan { columns, .. } | Op::Shared { columns, .. } | Op::Working { columns, .. } = &mut *rows.node.op
         {
             let positions: HashMap<ColumnId, usize> = columns.drain(..).collect();
@@ -239,14 +240,14 @@ impl Binder<'_, '_> {
         }
         let position = |json: Json| {
             let name = json.text()?;
-            let found = keys.iter().position(|key| folded(&key.name) == folded(name));
+            let found = keys.iter().position(|key| same_name(&key.name, name));
             found.ok_or_else(|| unknown("key", name, json.span(), keys.iter().map(|key| key.name.as_str())))
         };
         listed.into_iter().map(|set| set.list()?.into_iter().map(position).collect()).collect()
     }
 
-    fn appending_step(&mut self, step: &Record, input: Node, mut scope: Scope, place: &str) -> Result<Relation> {
-        let ties = self.ties(step, &mut scope)?;
+    fn appending_step(&mut self, step: &Record, input: Node, scope: Scope, place: &str) -> Result<Relation> {
+        let ties = self.ties(step, &scope)?;
         let limit = step.get("limit").map(|limit| match self.optimised {
             true => limit.number::<u64>("a rank"),
             false => Err(Diagnostic::new(limit.span(), "only an optimised plan has a \"limit\" here")

@@ -10,7 +10,7 @@ use super::filter;
 use super::from::Source;
 use crate::binder::Binder;
 use crate::expr::compare;
-use crate::scope::{Field, Relation, Scope, folded};
+use crate::scope::{Field, Relation, Scope, folded, same_name};
 use crate::syntax::{name_span, unsupported};
 
 impl Binder<'_, '_> {
@@ -190,8 +190,7 @@ impl Binder<'_, '_> {
                 _ => Field { qualifier: None, ..from_left.clone() },
             });
         }
-        let position =
-            |field: &Field| names.iter().position(|(name, _)| !field.merged && folded(name) == folded(&field.name));
+        let position = |field: &Field| names.iter().position(|(name, _)| !field.merged && same_name(name, &field.name));
         let left_fields = left.scope.fields().iter().flat_map(|field| match position(field) {
             Some(position) => vec![merged[position].clone(), Field { merged: true, ..field.clone() }],
             None => vec![field.clone()],

@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use planc_plan::{Diagnostic, Node, Op, RecursionId, Recursive, Result, Span, SubPlan, SubPlanId, Table};
+use planc_plan::{ColumnId, Diagnostic, Node, Op, RecursionId, Recursive, Result, Span, SubPlan, SubPlanId, Table};
 use planrun_abi::SqlType;
 use sqlparser::ast::{self, CteAsMaterialized, Ident, SetExpr, SetOperator, SetQuantifier};
 
 use crate::binder::{Binder, Visible};
 use crate::declare::{Declared, View, declared_twice};
 use crate::expr::Call;
-use crate::scope::{Field, Relation, Scope, folded, unknown};
+use crate::scope::{Field, Relation, Scope, folded, same_name, unknown};
 use crate::syntax::{span_of, unsupported};
 use crate::walk;
 
@@ -64,7 +64,7 @@ impl Binder<'_, '_> {
         let outside = self.visible.named.len();
         for cte in &with.cte_tables {
             let (name, span) = (&cte.alias.name.value, span_of(cte.alias.name.span));
-            if self.visible.named[outside..].iter().any(|(known, _)| *known == folded(name)) {
+            if self.visible.named[outside..].iter().any(|(known, _)| same_name(known, name)) {
                 return Err(declared_twice(name, span));
             }
             if let Some(from) = &cte.from {
@@ -177,12 +177,7 @@ impl Binder<'_, '_> {
         Relation { node: Node::new(Op::Scan { table: self.table_id(table), columns }, span), scope }
     }
 
-    fn read(
-        &mut self,
-        source: &Scope,
-        span: Span,
-        op: impl FnOnce(Vec<(planc_plan::ColumnId, usize)>) -> Op,
-    ) -> Relation {
+    fn read(&mut self, source: &Scope, span: Span, op: impl FnOnce(Vec<(ColumnId, usize)>) -> Op) -> Relation {
         let scope: Scope = source.visible().map(|field| self.define_like(field)).collect();
         Relation { node: Node::new(op(scope.columns().into_iter().zip(0..).collect()), span), scope }
     }

@@ -12,7 +12,7 @@ use sqlparser::keywords::Keyword;
 use super::{Item, filter};
 use crate::binder::Binder;
 use crate::expr::{big_int, sort_key};
-use crate::scope::{Relation, Scope, counted, folded};
+use crate::scope::{Relation, Scope, counted, same_name};
 use crate::syntax::{unsupported, unwrapped};
 
 /// A number of rows, as a BIGINT.
@@ -72,9 +72,7 @@ impl Binder<'_, '_> {
         let span = self.span(term);
         let item = match unwrapped(term) {
             ast::Expr::Identifier(name) => {
-                let name = folded(&name.value);
-                let named: Vec<&Item> =
-                    items.iter().filter(|item| item.name.len() == name.len() && folded(&item.name) == name).collect();
+                let named: Vec<&Item> = items.iter().filter(|item| same_name(&item.name, &name.value)).collect();
                 let agreed = named.first().filter(|first| named.iter().all(|item| item.value.expr == first.value.expr));
                 named.iter().rfind(|item| item.aliased).or(agreed).copied()
             }

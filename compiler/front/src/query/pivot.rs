@@ -12,7 +12,7 @@ use super::{Grouping, Item, filter};
 use crate::binder::Binder;
 use crate::expr::{Computed, all, big_int, compare, is_null, not, pick, text, unify};
 use crate::scope::{Relation, Scope, counted};
-use crate::syntax::{span_of, unsupported, unwrapped};
+use crate::syntax::{PIVOT_GROUPS, span_of, unsupported, unwrapped};
 
 impl Binder<'_, '_> {
     /// Applies the PIVOT or UNPIVOT of `factor` to `input`.
@@ -54,8 +54,19 @@ impl Binder<'_, '_> {
         span: Span,
     ) -> Result<Relation> {
         self.check_width(aggregates.len() * values.len(), span)?;
-        let mut calls = Vec::new();
+        let groups = default
+            .map(|default| self.as_call(default))
+            .transpose()?
+            .flatten()
+            .filter(|call| call.name == PIVOT_GROUPS);
+        let default = default.filter(|_| groups.is_none());
+        let (mut calls, mut keys) = (Vec::new(), None);
         let ((mut cells, used), block) = self.within(input.scope, |binder| {
+            if let Some(groups) = &groups {
+                keys = Some(
+                    groups.positional()?.into_iter().map(|key| binder.unnamed_item(key)).collect::<Result<Vec<_>>>()?,
+                );
+            }
             let on = binder.args(on)?;
             let mut used: HashSet<ColumnId> = on.iter().flat_map(|on| on.expr.mentions()).collect();
             let mut cells = Vec::new();
@@ -88,7 +99,12 @@ impl Binder<'_, '_> {
         if calls.is_empty() || !block.groupings.is_empty() {
             return Err(Diagnostic::new(span, "PIVOT needs an aggregate, such as `sum(amount)`"));
         }
-        let mut items = self.others(&block.scope, &used, span);
+        let mut items = keys.unwrap_or_else(|| self.others(&block.scope, &used, span));
+        if let Some(key) =
+            items.iter().find(|key| key.value.expr.mentions().iter().any(|column| block.computed.contains_key(column)))
+        {
+            return Err(Diagnostic::new(key.value.expr.span, "an aggregate cannot be used in GROUP BY"));
+        }
         let grouping = Grouping::plain(items.iter().map(|item| item.value.expr.clone()).collect(), span);
         let (node, grouped) = self.aggregate(input.node, grouping, calls, &HashMap::new())?;
         items.append(&mut cells);

@@ -4,10 +4,12 @@
 //! whatever location the tree or an error holds is a [`Span`] without further context.
 
 mod dialect;
+mod pivot;
 mod places;
 mod tokens;
 
 pub use dialect::is_reserved;
+pub use pivot::PIVOT_GROUPS;
 pub use places::{Places, left_edge, name_span, span_of, unwrapped};
 use planc_plan::{Diagnostic, Result, Span};
 use sqlparser::keywords::Keyword;

@@ -142,5 +142,33 @@ fn respell(tokens: Vec<TokenWithSpan>) -> Result<Vec<TokenWithSpan>> {
         }
         respelled.push(token);
     }
-    Ok(respelled)
+    super::pivot::respell(&mut respelled)?;
+    Ok(with_implied_selects(respelled))
+}
+
+/// Puts `SELECT *` into `FROM t WHERE ..`, since sqlparser ends a query that has no SELECT at its FROM clause.
+fn with_implied_selects(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+    use Keyword::*;
+    let mut complete: Vec<TokenWithSpan> = Vec::with_capacity(tokens.len());
+    // SELECT, FROM or neither: what the query in the current parentheses has reached, and the same of those around it.
+    let (mut reached, mut outer) = (NoKeyword, Vec::new());
+    for token in tokens {
+        let after = complete.last().map_or((false, NoKeyword), |last| (last.token == Token::Mul, keyword(last)));
+        match (&token.token, keyword(&token), reached) {
+            (Token::LParen, ..) => outer.push(std::mem::replace(&mut reached, NoKeyword)),
+            (Token::RParen, ..) => reached = outer.pop().unwrap_or(NoKeyword),
+            _ if after.1 == AS && !matches!(keyword(&token), SELECT | FROM) || after.1 == WITHIN => {}
+            (Token::SemiColon, ..) | (_, UNION | INTERSECT | EXCEPT, _) if !after.0 => reached = NoKeyword,
+            (_, word @ SELECT, _) | (_, word @ FROM, NoKeyword) => reached = word,
+            (_, WHERE | GROUP | HAVING | WINDOW | QUALIFY, FROM) => {
+                complete.extend(
+                    [Token::make_keyword("SELECT"), Token::Mul].map(|word| TokenWithSpan::new(word, token.span)),
+                );
+                reached = SELECT;
+            }
+            _ => {}
+        }
+        complete.push(token);
+    }
+    complete
 }
