@@ -1,11 +1,12 @@
 //! Joins: the right side becomes a table, and the left side a stream that probes it.
 
-use planc_plan::{ColumnId, Comparison, Diagnostic, Expr, ExprKind, Facts, Join, JoinKind, Node, Result};
+use planc_plan::{ColumnId, Comparison, Expr, ExprKind, Facts, Join, JoinKind, Node, Result};
 use planrun_abi::{
     Emit, JoinKey, Origin, Physical, Probe, SlotId, SqlType, StateId, StateKind, Step, TableSpec, Value,
 };
 
 use crate::filter::all_of;
+use crate::inequality::{Inequalities, Operands, by_side};
 use crate::layout::{Field, Layout};
 use crate::list::Stored;
 use crate::lowering::{Lowering, Needed, Sieve, renamed, rows, with_columns_of};
@@ -26,6 +27,8 @@ struct Condition {
     /// Whether the keys fit side by side in a word, so that equal words mean equal keys.
     packed: bool,
     others: Vec<Expr>,
+    /// Those among the others that narrow the candidates.
+    inequalities: Option<Inequalities>,
 }
 
 /// The right side, built.
@@ -35,21 +38,20 @@ struct Table {
     keys: Vec<ColumnId>,
     /// The keys that a sieve can test, in the order of the table's.
     sieves: Vec<usize>,
+    operands: Option<Operands>,
 }
 
 impl Lowering<'_> {
     pub fn join(&mut self, node: &Node, join: &Join, needed: &Needed, sieves: &[Sieve]) -> Result<Stream> {
         use JoinKind::*;
-        if let AsOf { .. } = join.kind {
-            return Err(Diagnostic::new(node.span, "ASOF joins are not supported"));
-        }
         let right_columns: Needed = join.right.columns().into_iter().collect();
-        let condition = Condition::new(&join.on, &right_columns);
+        let condition = Condition::new(join, &right_columns);
         let [mut left_sieves, right_sieves] = pass_down(join.kind, &condition, &right_columns, sieves);
-        let wanted = with_columns_of(needed, &condition.others);
+        let mut wanted = with_columns_of(needed, &condition.others);
+        wanted.extend(condition.inequalities.iter().flat_map(Inequalities::ties));
         let table = self.build(join, &condition, &(&wanted & &right_columns), &right_sieves)?;
 
-        if matches!(join.kind, Inner | Semi | Right | RightSemi | RightAnti) {
+        if matches!(join.kind, Inner | Semi | Right | RightSemi | RightAnti | AsOf { outer: false }) {
             let passing = rows(node) / rows(&join.left);
             for (key, &position) in table.sieves.iter().enumerate() {
                 let (column, key) =
@@ -66,11 +68,11 @@ impl Lowering<'_> {
         let row = self.probe(&mut stream, join.kind, &condition, &table)?;
 
         match join.kind {
-            Inner | Semi => join.on.iter().for_each(|conjunct| stream.assume(conjunct)),
+            Inner | Semi | AsOf { outer: false } => join.on.iter().for_each(|conjunct| stream.assume(conjunct)),
             RightSemi | RightAnti => stream.ends.clear(),
             _ => {}
         }
-        if matches!(join.kind, Left | Full) {
+        if matches!(join.kind, Left | Full | AsOf { outer: true }) {
             table.stored.columns.iter().for_each(|(column, ..)| pad(&mut stream, *column));
         }
         if matches!(join.kind, Right | Full) {
@@ -92,7 +94,11 @@ impl Lowering<'_> {
         let keys =
             condition.keys.iter().map(|key| self.column_for(&mut stream, &key.right)).collect::<Result<Vec<_>>>()?;
         self.work_out(&mut stream, keys.iter().copied())?;
-        let mut findable = self.findable(&stream, condition, &keys);
+        let inequalities = condition.inequalities.as_ref();
+        let operands = inequalities.map(|inequalities| self.operands(&mut stream, inequalities)).transpose()?;
+        let mut findable = Vec::from_iter(self.findable(&stream, condition, &keys));
+        findable.extend(inequalities.iter().flat_map(|inequalities| inequalities.findable(self, &stream)));
+        let mut findable = all_of(findable);
         if !matches!(join.kind, JoinKind::Right | JoinKind::Full | JoinKind::RightAnti) {
             self.require(&mut stream, findable.take().as_slice(), 1.0)?;
         }
@@ -110,7 +116,8 @@ impl Lowering<'_> {
         extra.extend(mark.map(|field| (field, Term::Value(Expr::boolean(false, self.at.1)))));
 
         let in_word = (is_word && findable.is_none()).then(|| keys[0]);
-        let columns: Needed = wanted.iter().chain(&keys).copied().filter(|&column| Some(column) != in_word).collect();
+        let columns = wanted.iter().chain(&keys).copied().chain(operands.into_iter().flat_map(Operands::columns));
+        let columns: Needed = columns.filter(|&column| Some(column) != in_word).collect();
         let (store, mut fields) = self.store(&mut stream, &mut layout, &columns, extra)?;
         fields.extend(
             in_word
@@ -123,7 +130,9 @@ impl Lowering<'_> {
             if is_word { (0, Physical::I64) } else { (field.offset, field.ty.physical()) }
         };
         let (heat, reads) = (stream.heat, store.reads().collect::<Vec<_>>());
+        let order = |searched| self.table_order(searched, join.kind, !keys.is_empty(), (&store, &fields), heat);
         let spec = TableSpec {
+            order: inequalities.zip(operands).map(order).transpose()?,
             store,
             linked: !is_set,
             mark: mark.map(|field| field.offset),
@@ -135,7 +144,7 @@ impl Lowering<'_> {
         if self.rounds.reads == reads_before && mark.is_none() {
             self.rounds.states.truncate(states_before);
         }
-        Ok(Table { stored: Stored { state, columns: fields, heat }, keys, sieves })
+        Ok(Table { stored: Stored { state, columns: fields, heat }, keys, sieves, operands })
     }
 
     /// Adds the probe, binds the table's columns, and returns the slot of its rows.
@@ -166,9 +175,12 @@ impl Lowering<'_> {
         let check =
             all_of(tests).map(|test| self.term("match", stream, Term::IsTrue(test), Physical::I8)).transpose()?;
 
+        let searched = condition.inequalities.as_ref().zip(table.operands).zip(check.as_ref());
+        let search = searched.map(|(by, check)| self.search(stream, by, keys.is_empty(), check)).transpose()?;
+
         let emit = match kind {
-            JoinKind::Inner | JoinKind::Right => Emit::Pairs,
-            JoinKind::Left | JoinKind::Full | JoinKind::AsOf { .. } => Emit::PairsAndUnmatched,
+            JoinKind::Inner | JoinKind::Right | JoinKind::AsOf { outer: false } => Emit::Pairs,
+            JoinKind::Left | JoinKind::Full | JoinKind::AsOf { outer: true } => Emit::PairsAndUnmatched,
             JoinKind::Semi => Emit::Matched,
             JoinKind::Anti => Emit::Unmatched,
             JoinKind::RightSemi | JoinKind::RightAnti => Emit::Nothing,
@@ -178,7 +190,7 @@ impl Lowering<'_> {
                 Emit::Flag(slot)
             }
         };
-        self.stage(stream, Step::Probe(Probe { table: table.stored.state, word, row, check, emit }));
+        self.stage(stream, Step::Probe(Probe { table: table.stored.state, word, row, check, search, emit }));
 
         // The left side's copy of an integer key is nearer to hand than the table's.
         for ((left, right), key) in keys.iter().zip(&table.keys).zip(&condition.keys) {
@@ -231,28 +243,24 @@ impl Key {
 }
 
 impl Condition {
-    fn new(conjuncts: &[Expr], right_columns: &Needed) -> Self {
-        let is_of = |expr: &Expr, right: bool| {
-            let columns = expr.columns();
-            !columns.is_empty() && columns.iter().all(|column| right_columns.contains(column) == right)
-        };
+    fn new(join: &Join, right_columns: &Needed) -> Self {
         let key = |conjunct: &Expr| {
             let ExprKind::Compare(how @ (Comparison::Equal | Comparison::Same), pair) = &conjunct.kind else {
                 return None;
             };
-            let sides = [(&pair[0], &pair[1]), (&pair[1], &pair[0])];
-            let (left, right) = sides.into_iter().find(|(left, right)| is_of(left, false) && is_of(right, true))?;
+            let (left, right) = by_side(pair, right_columns)?;
             Some(Key { left: left.clone(), right: right.clone(), matches_null: *how == Comparison::Same })
         };
         let (mut keys, mut others) = (Vec::new(), Vec::new());
-        for conjunct in conjuncts {
+        for conjunct in &join.on {
             match key(conjunct) {
                 Some(key) => keys.push(key),
                 None => others.push(conjunct.clone()),
             }
         }
         let bytes: usize = keys.iter().map(|key| key.left.ty.physical().width()).sum();
-        Self { packed: bytes <= 8 && keys.iter().all(Key::is_integer), keys, others }
+        let inequalities = Inequalities::find(join, right_columns);
+        Self { packed: bytes <= 8 && keys.iter().all(Key::is_integer), keys, others, inequalities }
     }
 
     fn needs_check(&self) -> bool {

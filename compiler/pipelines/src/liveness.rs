@@ -47,9 +47,8 @@ fn effects(step: &Step) -> (Vec<SlotId>, Vec<SlotId>) {
         Step::Gates(gates) => (gates.iter().flat_map(|gate| gate.inputs()).copied().collect(), Vec::new()),
         Step::Repeat { count, index } => (vec![*count], vec![*index]),
         Step::Probe(probe) => {
-            let checked = probe.check.iter().flat_map(|check| &check.inputs);
             let flag = if let Emit::Flag(slot) = probe.emit { Some(slot) } else { None };
-            (probe.word.iter().chain(checked).copied().collect(), flag.into_iter().chain([probe.row]).collect())
+            (probe.word.into_iter().chain(probe.tested()).collect(), flag.into_iter().chain([probe.row]).collect())
         }
     }
 }

@@ -1,9 +1,9 @@
 //! Sorts, and the words that their keys are normalised to.
 
 use planc_plan::{ColumnId, Node, Result, Sort, SortKey};
-use planrun_abi::{Limit, Physical, SortLevel, SortSpec, StateKind};
+use planrun_abi::{Limit, Physical, SortLevel, SortSpec, StateKind, Store};
 
-use crate::layout::Layout;
+use crate::layout::{Field, Layout};
 use crate::list::{Fields, Stored, bind_fields};
 use crate::lowering::{Lowering, Needed, Sieve, rows, with_columns_of};
 use crate::stream::Stream;
@@ -62,25 +62,26 @@ impl Lowering<'_> {
         }
         let (store, fields) = self.store(stream, layout, &columns, Vec::new())?;
 
-        let order_key = |&(column, key): &(ColumnId, &SortKey)| {
-            let &(_, field, facts) = fields.iter().find(|(stored, ..)| *stored == column).expect("every key is stored");
-            (
-                field,
-                OrderKey {
-                    value: self.column(column),
-                    facts,
-                    descending: key.descending,
-                    nulls_first: key.nulls_first,
-                },
-            )
-        };
-        let compared: Vec<_> = key_columns.iter().map(order_key).collect();
-        let words = words(compared.iter().map(|(_, key)| key));
-        let top = limit.map(|limit| self.first_word(stream, &words[0]).map(|call| (limit, call))).transpose()?;
+        let (mut spec, word) = self.order(store, &fields, &key_columns, heat, heat.max(stream.heat / 16.0))?;
+        spec.top = limit.map(|limit| self.first_word(stream, &word).map(|call| (limit, call))).transpose()?;
+        Ok((spec, fields))
+    }
+
+    /// Describes the order of about `heat` stored rows, of which `compared` may be compared whole, and its first word.
+    pub fn order(
+        &mut self,
+        store: Store,
+        fields: &Fields,
+        keys: &[(ColumnId, &SortKey)],
+        heat: f64,
+        compared: f64,
+    ) -> Result<(SortSpec, OrderWord)> {
+        let keys = order_keys(self, fields, keys);
+        let mut words = words(keys.iter().map(|(_, key)| key));
         let count = words.len().min(if heat <= FEW_ROWS { 1 } else { MOST_LEVELS });
-        let levels = words[..count].iter().map(|word| self.level(&fields, word, heat)).collect::<Result<_>>()?;
-        let compare = self.kernel("compare", heat.max(stream.heat / 16.0), Body::Compare(compared));
-        Ok((SortSpec { store, compare, levels, complete: count == words.len(), top }, fields))
+        let levels = words[..count].iter().map(|word| self.level(fields, word, heat)).collect::<Result<_>>()?;
+        let compare = self.kernel("compare", compared, Body::Compare(keys));
+        Ok((SortSpec { store, compare, levels, complete: count == words.len(), top: None }, words.swap_remove(0)))
     }
 
     /// The call that gives the first word of rows that have yet to be stored.
@@ -116,6 +117,15 @@ impl OrderKey {
             None => 8 * self.value.ty.physical().width() as u32,
         }
     }
+}
+
+/// Where the keys of an order are among some fields, and what is known of them.
+pub fn order_keys(lowering: &Lowering<'_>, fields: &Fields, keys: &[(ColumnId, &SortKey)]) -> Vec<(Field, OrderKey)> {
+    let order_key = |&(column, &SortKey { descending, nulls_first, .. }): &(ColumnId, &SortKey)| {
+        let &(_, field, facts) = fields.iter().find(|(stored, ..)| *stored == column).expect("every key is stored");
+        (field, OrderKey { value: lowering.column(column), facts, descending, nulls_first })
+    };
+    keys.iter().map(order_key).collect()
 }
 
 /// Cuts keys into words, of which there is at least one. Keys of a fixed size run on from one word into the next.

@@ -193,7 +193,7 @@ impl<'a> Execution<'a> {
     }
 
     /// The states that a feed reads, each once. Join tables come first, since an empty one may spare the others.
-    fn read_by(&self, feed: &Feed) -> Vec<StateId> {
+    pub fn read_by(&self, feed: &Feed) -> Vec<StateId> {
         let mut states = Vec::new();
         for stage in self.graph.chain(feed) {
             match &stage.step {
@@ -233,11 +233,21 @@ impl<'a> Execution<'a> {
 }
 
 impl Needs {
-    pub fn table(&self, id: StateId) -> &JoinTable {
+    pub fn table(&self, id: StateId) -> &Arc<JoinTable> {
         match self.get(id) {
             Built::Table(table) => table,
             Built::Rows(_) => unreachable!("only a join table is probed"),
         }
+    }
+
+    /// Lets go of all states but these.
+    pub fn keep_only(&mut self, states: &[StateId]) {
+        self.states.retain(|(state, _)| states.contains(state));
+    }
+
+    /// The same needs, with some states added or put in the place of others.
+    pub fn with(&self, states: impl IntoIterator<Item = (StateId, Built)>) -> Self {
+        Self { states: states.into_iter().chain(self.states.iter().cloned()).collect(), rows: self.rows }
     }
 
     pub fn row_source(&self, id: StateId) -> &dyn RowSource {

@@ -18,6 +18,7 @@ mod list;
 mod memory;
 mod origin;
 mod output;
+mod overflow;
 mod recursion;
 mod rows;
 mod schedule;
@@ -35,6 +36,9 @@ use planrun_abi::{Converter, Error, KernelId, NativeFn, PlanManifest, Result, Ta
 use planrun_batch::{Scan, Sink, Source};
 
 use crate::execution::Execution;
+
+/// Each thread reads and writes through buffers of its own, so beyond two there is one for this much memory.
+const THREAD_BYTES: usize = 32 << 20;
 
 /// A plan with its code.
 pub struct Program {
@@ -93,6 +97,8 @@ impl Program {
     /// Runs the plan with a value of the right type for each parameter.
     pub fn run(&self, params: &[Value], tables: &dyn Tables, sink: &dyn Sink, settings: &Settings) -> Result<()> {
         assert_eq!(params.len(), self.plan.params.len(), "each parameter has a value");
+        let affordable = (settings.memory_limit / THREAD_BYTES).max(2);
+        let settings = &Settings { threads: settings.threads.min(affordable), ..settings.clone() };
         caller::catch(|| output::write(&Execution::new(self, params, tables, settings), sink))
     }
 

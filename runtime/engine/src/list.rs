@@ -9,8 +9,10 @@ use crate::execution::Execution;
 use crate::lock;
 use crate::memory::Account;
 use crate::origin::{RowReader, RowSource, read_range};
+use crate::overflow::{Kept, SpilledList, Spiller, gather};
 use crate::rows::{RowList, RowStore, Run, morsel_range};
 use crate::schedule::Collector;
+use crate::spill::{Extent, SpillFile};
 use crate::worker::Worker;
 
 /// Rows in order, with whatever owns them.
@@ -37,6 +39,9 @@ pub struct Gathered {
     in_morsel: usize,
 }
 
+/// Writes rows to disk, each extent after its morsel's number.
+struct ListWriter(Arc<SpillFile>);
+
 /// Counts the rows of the morsels that have ended without a gap before them.
 #[derive(Default)]
 struct Tally {
@@ -53,7 +58,17 @@ pub fn build(
 ) -> Result<Arc<dyn RowSource>> {
     let kept = limit.map_or(Ok(0..usize::MAX), |limit| execution.limit(limit))?;
     let gathering = Gathering { wanted: kept.end, ..Gathering::new(execution, state, store) };
-    let mut locals = if kept.is_empty() { Vec::new() } else { execution.collect(&state.feeds, &gathering)? };
+    let writer = ListWriter(Arc::new(SpillFile::new(execution.settings.spill_folder.clone(), &state.layout)));
+    let gathered =
+        if kept.is_empty() { Kept::InMemory(Vec::new()) } else { gather(execution, state, &gathering, &writer)? };
+    let mut locals = match gathered {
+        Kept::InMemory(locals) => locals,
+        Kept::OnDisk(mut written) => {
+            written.sort_by_key(|(morsel, _)| *morsel);
+            let extents = written.into_iter().map(|(_, extent)| extent).collect();
+            return Ok(Arc::new(SpilledList::new(execution, gathering.account, writer.0, extents, kept)));
+        }
+    };
     let all = in_order(&mut locals, state.layout.width);
     Ok(Arc::new(List { rows: RowList::new(all.width(), all.runs(kept)), _owner: locals }))
 }
@@ -100,6 +115,21 @@ impl Collector for Gathering<'_> {
             }
         }
         Ok(())
+    }
+}
+
+impl Spiller for ListWriter {
+    type Written = (u64, Extent);
+
+    fn overhead(&self) -> usize {
+        0
+    }
+
+    fn spill(&self, rows: &Gathered) -> Result<Vec<(u64, Extent)>> {
+        let (morsels, width) = (rows.runs.chunk_by(|a, b| a.0 == b.0), self.0.width());
+        let morsels = morsels.map(|runs| (runs[0].0, runs.iter().flat_map(move |(_, run)| run.rows(width))));
+        // SAFETY: the rows are the list's, and the worker still owns them.
+        unsafe { self.0.write_groups(morsels) }
     }
 }
 

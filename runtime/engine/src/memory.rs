@@ -81,7 +81,12 @@ impl Budget {
 
     /// Whether state that can spill should, so that room is left for whatever reads it back.
     pub fn is_tight(&self) -> bool {
-        self.used.load(Relaxed) > self.limit / 2
+        self.is_tight_with(0)
+    }
+
+    /// Whether it would be tight with `more` bytes in use.
+    pub fn is_tight_with(&self, more: usize) -> bool {
+        self.used.load(Relaxed) + more > self.limit / 2
     }
 }
 
@@ -238,6 +243,15 @@ impl Slab {
     /// The bytes it holds, used or not.
     pub fn size(&self) -> usize {
         self.size
+    }
+
+    pub fn account(&self) -> &Account {
+        &self.account
+    }
+
+    /// The bytes that it can no longer hand out.
+    pub fn used(&self) -> usize {
+        self.size - (self.end - self.next)
     }
 
     #[cold]

@@ -79,6 +79,16 @@ impl RowStore {
         self.rows.size() + self.strings.size()
     }
 
+    /// The bytes that its rows and strings take.
+    pub fn used(&self) -> usize {
+        self.rows.used() + self.strings.used()
+    }
+
+    /// Ends the life of every row, and frees the memory.
+    pub fn clear(&mut self) {
+        *self = Self::new(self.rows.account());
+    }
+
     /// Writes the worker's batch into new rows.
     pub fn append(&mut self, worker: &mut Worker<'_>, store: &Store, layout: &RowLayout) -> Result<Run> {
         let count = worker.batch.rows();

@@ -8,12 +8,15 @@ use planrun_abi::{Error, Feed, Result};
 
 use crate::caller::catch;
 use crate::execution::{Execution, Needs};
-use crate::lock;
 use crate::origin::Morsels;
-use crate::worker::Worker;
+use crate::worker::{Sink, Worker};
+use crate::{join, lock};
 
 /// Nested probes and on-demand sub-plans recurse, to a depth that the compiler's limits bound.
 const STACK_BYTES: usize = 64 << 20;
+
+/// Takes a batch that an origin has filled through the stages of its feed.
+pub type Entrance<'e> = &'e (dyn for<'a> Fn(&mut Worker<'a>, Sink<'_, 'a>) -> Result<()> + Sync);
 
 /// What the batches of some feeds end in.
 pub trait Collector: Sync {
@@ -47,7 +50,7 @@ struct Crew<'a, C: Collector> {
     execution: &'a Execution<'a>,
     needs: &'a Needs,
     schedule: &'a Schedule,
-    feed: &'a Feed,
+    entrance: Entrance<'a>,
     morsels: &'a Morsels<'a>,
     collector: &'a C,
     locals: &'a Mutex<Vec<C::Local>>,
@@ -105,27 +108,23 @@ impl Execution<'_> {
         locals: Vec<C::Local>,
     ) -> Result<Vec<C::Local>> {
         let (schedule, locals) = (Schedule::new(), Mutex::new(locals));
+        let run = |feed: &Feed, source, needs: &Needs, entrance: Entrance<'_>| {
+            let (morsels, started) = (&Morsels::new(self, feed, source, needs), AtomicUsize::new(1));
+            let (schedule, locals) = (&schedule, &locals);
+            let crew = Crew { execution: self, needs, schedule, entrance, morsels, collector, locals, started };
+            std::thread::scope(|scope| crew.work(scope));
+            schedule.outcome()
+        };
         for feed in feeds {
-            if schedule.wants_more()
-                && let Some(mut needs) = self.needs(feed)?
-            {
-                let source = self.open(feed, &mut needs)?;
-                let (needs, morsels) = (&needs, &Morsels::new(self, feed, source, &needs));
-                let started = AtomicUsize::new(1);
-                let crew = Crew {
-                    execution: self,
-                    needs,
-                    schedule: &schedule,
-                    feed,
-                    morsels,
-                    collector,
-                    locals: &locals,
-                    started,
-                };
-                std::thread::scope(|scope| crew.work(scope));
-                schedule.outcome()?;
-            }
+            let needs = if schedule.wants_more() { self.needs(feed)? } else { None };
+            let Some(mut needs) = needs else {
+                self.release(feed);
+                continue;
+            };
+            let source = self.open(feed, &mut needs)?;
+            run(feed, source, &needs, &|worker, sink| worker.push(Some(feed.first), sink))?;
             self.release(feed);
+            join::replay(self, feed, needs, &schedule, &|feed, needs, entrance| run(feed, None, needs, entrance))?;
         }
         Ok(std::mem::take(&mut lock(&locals)))
     }
@@ -170,7 +169,7 @@ impl<'a, C: Collector> Crew<'a, C> {
                         recruited = true;
                         self.recruit(scope);
                     }
-                    worker.push(Some(self.feed.first), &mut |worker| self.collector.take(local, worker))?;
+                    (self.entrance)(&mut worker, &mut |worker| self.collector.take(local, worker))?;
                 }
                 worker.batch.part = None;
                 self.collector.end_morsel(local, &mut worker)

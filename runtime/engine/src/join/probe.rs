@@ -3,39 +3,29 @@
 //! Where a row has at most one partner, the batch is narrowed in place and its columns stay undecoded. Otherwise its
 //! rows and their candidates make new batches of bounded size.
 
-use planrun_abi::{BATCH_ROWS, Emit, Probe, Result, SlotId, Stage, TableSpec};
+use planrun_abi::{BATCH_ROWS, Emit, Probe, Result, SlotId, Stage};
 
 use super::JoinTable;
+use super::candidates::{Candidates, Pairs, link};
 use super::key_set::with_integers;
 use crate::batch::Held;
-use crate::memory::prefetch;
 use crate::rows::Row;
 use crate::worker::{Sink, Worker};
 
 /// Where one partner settles a row, candidates are tested in groups this small, so that few are tested in vain.
 const SETTLING_CANDIDATES: usize = 256;
 
-/// Rows of a held batch, each beside a row of the table.
-#[derive(Default)]
-struct Pairs {
-    rows: Vec<u32>,
-    partners: Vec<Row>,
-}
-
-/// The candidates that have yet to be tried: for each row that has any, the next one.
-struct Chains {
-    open: Pairs,
-    /// Whether any row of the table is linked to another.
-    linked: bool,
-}
-
 impl<'a> Worker<'a> {
     /// Finds each row's first candidate, and finishes the probe if it makes no new batches. Returns whether it did.
     pub fn probe_in_place(&mut self, probe: &Probe, live: &[SlotId]) -> Result<bool> {
         let table = self.needs.table(probe.table);
+        if let Some(table) = &table.on_disk {
+            return self.defer(probe, table, live).map(|()| true);
+        }
         self.find_heads(probe, table)?;
         let (single, checked) = (table.index.unique, probe.check.is_some());
         match probe.emit {
+            _ if table.nearest => self.test_existence(probe, table, live)?,
             Emit::Pairs | Emit::Matched | Emit::Nothing if single => self.keep_only_partners(probe, table, live)?,
             Emit::Pairs => {
                 self.keep_candidates(probe, live);
@@ -53,10 +43,9 @@ impl<'a> Worker<'a> {
     pub fn probe_pairs(&mut self, probe: &Probe, stage: &Stage, sink: Sink<'_, 'a>) -> Result<()> {
         let table = self.needs.table(probe.table);
         let mut matched = vec![false; self.batch.rows()];
-        let mut chains = Chains::new(self.heads(probe), table);
-        let held = self.batch.hold(stage.live.iter().copied().chain(checked_slots(probe)))?;
+        let (held, mut candidates) = self.hold_for_candidates(probe, table, &stage.live)?;
         let mut pairs = Pairs::default();
-        while self.is_wanted()? && chains.next(&mut pairs, BATCH_ROWS) {
+        while self.is_wanted()? && candidates.next(self, probe, &held, &mut pairs, BATCH_ROWS)? {
             self.check(probe, &held, &mut pairs)?;
             pairs.partners.iter().for_each(|&partner| table.set_mark(partner));
             if probe.emit == Emit::PairsAndUnmatched {
@@ -78,7 +67,7 @@ impl<'a> Worker<'a> {
     }
 
     /// Fills the probe's slot with each row's first candidate, or with none.
-    fn find_heads(&mut self, probe: &Probe, table: &JoinTable) -> Result<()> {
+    pub(super) fn find_heads(&mut self, probe: &Probe, table: &JoinTable) -> Result<()> {
         let rows = self.batch.rows();
         let mut column = self.batch.take(probe.row);
         let heads = &mut column.write_flat().data_mut::<Row>()[..rows];
@@ -96,11 +85,11 @@ impl<'a> Worker<'a> {
         Ok(())
     }
 
-    fn heads(&self, probe: &Probe) -> &[Row] {
+    pub(super) fn heads(&self, probe: &Probe) -> &[Row] {
         &self.batch.get(probe.row).flat().data()[..self.batch.rows()]
     }
 
-    fn set_partners(&mut self, probe: &Probe, partners: &[Row]) {
+    pub(super) fn set_partners(&mut self, probe: &Probe, partners: &[Row]) {
         self.batch.column(probe.row).write_flat().data_mut()[..partners.len()].copy_from_slice(partners);
     }
 
@@ -108,7 +97,7 @@ impl<'a> Worker<'a> {
     fn keep_candidates(&mut self, probe: &Probe, live: &[SlotId]) {
         let heads = &self.batch.get(probe.row).flat().data::<Row>()[..self.batch.rows()];
         self.selection.select(heads, |head| head != Row::NONE);
-        let checked = checked_slots(probe).filter(|slot| !live.contains(slot));
+        let checked = probe.tested().filter(|slot| !live.contains(slot));
         self.batch.narrow(&self.selection, live.iter().copied().chain(checked).chain([probe.row]));
     }
 
@@ -125,7 +114,7 @@ impl<'a> Worker<'a> {
         Ok(())
     }
 
-    fn pad_unmatched(&mut self, probe: &Probe, table: &JoinTable) {
+    pub(super) fn pad_unmatched(&mut self, probe: &Probe, table: &JoinTable) {
         if table.mark.is_some() {
             self.heads(probe).iter().filter(|&&head| head != Row::NONE).for_each(|&partner| table.set_mark(partner));
         }
@@ -151,10 +140,9 @@ impl<'a> Worker<'a> {
         if self.batch.rows() == 0 {
             return Ok(());
         }
-        let mut chains = Chains::new(self.heads(probe), table);
-        let held = self.batch.hold(checked_slots(probe))?;
+        let (held, mut candidates) = self.hold_for_candidates(probe, table, &[])?;
         let mut pairs = Pairs::default();
-        while self.is_wanted()? && chains.next(&mut pairs, BATCH_ROWS) {
+        while self.is_wanted()? && candidates.next(self, probe, &held, &mut pairs, BATCH_ROWS)? {
             self.check(probe, &held, &mut pairs)?;
             pairs.partners.iter().for_each(|&partner| table.set_mark(partner));
         }
@@ -162,34 +150,62 @@ impl<'a> Worker<'a> {
         Ok(())
     }
 
-    /// Keeps or flags rows by whether they have any partner.
+    /// Finishes a probe in which one partner settles a row.
     fn test_existence(&mut self, probe: &Probe, table: &JoinTable, live: &[SlotId]) -> Result<()> {
-        let rows = self.batch.rows();
-        if probe.check.is_some() {
-            let mut found = vec![Row::NONE; rows];
-            let mut chains = Chains::new(self.heads(probe), table);
-            let held = self.batch.hold(checked_slots(probe))?;
-            let mut pairs = Pairs::default();
-            while self.is_wanted()? && chains.next(&mut pairs, SETTLING_CANDIDATES) {
-                self.check(probe, &held, &mut pairs)?;
-                pairs.rows.iter().zip(&pairs.partners).for_each(|(&row, &partner)| found[row as usize] = partner);
-                chains.open.retain(|row, _| found[row as usize] == Row::NONE);
-            }
-            self.batch.restore(held);
-            self.set_partners(probe, &found);
-        }
-        if let Emit::Flag(slot) = probe.emit {
-            let mut column = self.batch.take(slot);
-            let flags = column.write_flat().data_mut::<u8>();
-            flags.iter_mut().zip(self.heads(probe)).for_each(|(flag, &found)| *flag = (found != Row::NONE).into());
-            self.batch.put(slot, column);
-        } else {
-            let (found, wanted) =
-                (&self.batch.get(probe.row).flat().data::<Row>()[..rows], probe.emit == Emit::Matched);
-            self.selection.select(found, |found| (found != Row::NONE) == wanted);
-            self.batch.narrow(&self.selection, live.iter().copied());
-        }
+        self.find_first_partners(probe, table)?;
+        self.settle(probe, table, live);
         Ok(())
+    }
+
+    /// Replaces each row's first candidate by its first partner, or by none.
+    pub(super) fn find_first_partners(&mut self, probe: &Probe, table: &JoinTable) -> Result<()> {
+        if probe.check.is_none() {
+            return Ok(());
+        }
+        let mut found = vec![Row::NONE; self.batch.rows()];
+        let (held, mut candidates) = self.hold_for_candidates(probe, table, &[])?;
+        let mut pairs = Pairs::default();
+        while self.is_wanted()? && candidates.next(self, probe, &held, &mut pairs, SETTLING_CANDIDATES)? {
+            self.check(probe, &held, &mut pairs)?;
+            pairs.rows.iter().zip(&pairs.partners).rev().for_each(|(&row, &partner)| found[row as usize] = partner);
+            candidates.retain(|row| found[row as usize] == Row::NONE);
+        }
+        self.batch.restore(held);
+        self.set_partners(probe, &found);
+        Ok(())
+    }
+
+    /// Keeps, pads or flags rows by the one partner, or none, that the probe's slot holds for each.
+    pub(super) fn settle(&mut self, probe: &Probe, table: &JoinTable, live: &[SlotId]) {
+        match probe.emit {
+            Emit::Flag(slot) => {
+                let mut column = self.batch.take(slot);
+                let flags = column.write_flat().data_mut::<u8>();
+                flags.iter_mut().zip(self.heads(probe)).for_each(|(flag, &found)| *flag = (found != Row::NONE).into());
+                self.batch.put(slot, column);
+            }
+            Emit::PairsAndUnmatched => self.pad_unmatched(probe, table),
+            emit => {
+                let found = &self.batch.get(probe.row).flat().data::<Row>()[..self.batch.rows()];
+                let wanted = emit != Emit::Unmatched;
+                self.selection.select(found, |found| (found != Row::NONE) == wanted);
+                let partners = (emit == Emit::Pairs).then_some(probe.row);
+                self.batch.narrow(&self.selection, live.iter().copied().chain(partners));
+            }
+        }
+    }
+
+    /// Sets the batch aside, with the `live` slots and those that tests read, and lists its rows' candidates.
+    fn hold_for_candidates<'t>(
+        &mut self,
+        probe: &'t Probe,
+        table: &'t JoinTable,
+        live: &[SlotId],
+    ) -> Result<(Held, Candidates<'t>)> {
+        let heads = self.heads(probe).to_vec();
+        let held = self.batch.hold(live.iter().copied().chain(probe.tested()))?;
+        let candidates = Candidates::new(self, probe, table, &held, heads)?;
+        Ok((held, candidates))
     }
 
     /// Keeps the pairs that pass the probe's check.
@@ -203,65 +219,5 @@ impl<'a> Worker<'a> {
         }
         pairs.truncate(self.selection.len());
         Ok(())
-    }
-}
-
-/// The slots of the probing side that the check reads.
-fn checked_slots(probe: &Probe) -> impl Iterator<Item = SlotId> {
-    probe.check.iter().flat_map(|check| &check.inputs).copied().filter(|&slot| slot != probe.row)
-}
-
-#[inline]
-fn link(row: Row) -> Row {
-    // SAFETY: chains are followed only in linked tables, whose links no longer change.
-    unsafe { row.read(TableSpec::LINK) }
-}
-
-impl Pairs {
-    fn truncate(&mut self, len: usize) {
-        self.rows.truncate(len);
-        self.partners.truncate(len);
-    }
-
-    /// Keeps the pairs that pass a test, which may change the partner.
-    #[inline]
-    fn retain(&mut self, mut keep: impl FnMut(u32, &mut Row) -> bool) {
-        let mut len = 0;
-        for index in 0..self.rows.len() {
-            let (row, mut partner) = (self.rows[index], self.partners[index]);
-            let kept = keep(row, &mut partner);
-            (self.rows[len], self.partners[len]) = (row, partner);
-            len += usize::from(kept);
-        }
-        self.truncate(len);
-    }
-}
-
-impl Chains {
-    fn new(heads: &[Row], table: &JoinTable) -> Self {
-        let mut open = Pairs { rows: (0..heads.len() as u32).collect(), partners: heads.to_vec() };
-        open.retain(|_, head| *head != Row::NONE);
-        Self { open, linked: !table.index.unique }
-    }
-
-    /// Takes the next candidate of every row, round after round up to about `wanted`, unless none is left.
-    ///
-    /// Following all the chains side by side lets their cache misses overlap.
-    fn next(&mut self, pairs: &mut Pairs, wanted: usize) -> bool {
-        pairs.truncate(0);
-        while !self.open.rows.is_empty() && (pairs.rows.is_empty() || pairs.rows.len() + self.open.rows.len() <= wanted)
-        {
-            pairs.rows.extend_from_slice(&self.open.rows);
-            pairs.partners.extend_from_slice(&self.open.partners);
-            if !self.linked {
-                self.open.truncate(0);
-            }
-            self.open.retain(|_, partner| {
-                *partner = link(*partner);
-                prefetch(partner.0);
-                *partner != Row::NONE
-            });
-        }
-        !pairs.rows.is_empty()
     }
 }

@@ -1,5 +1,6 @@
 //! Sorting, and keeping the first rows of an order.
 
+mod external;
 mod order;
 mod parallel;
 mod top;
@@ -9,12 +10,14 @@ use std::sync::Arc;
 
 use planrun_abi::{Result, SortSpec, State};
 
+use self::external::RunWriter;
 pub use self::order::{Entry, Order};
 pub use self::parallel::sort_in_cache;
 use crate::execution::Execution;
 use crate::list::{Gathering, in_order};
 use crate::memory::{Account, Array};
 use crate::origin::{RowReader, RowSource, read_range};
+use crate::overflow::{Kept, gather};
 use crate::rows::{MORSEL_ROWS, Row, RowList, RowStore, morsel_range};
 
 /// A limit beyond this many rows gains nothing from dropping rows early.
@@ -29,11 +32,18 @@ struct Sorted {
 
 pub fn build(execution: &Execution<'_>, state: &State, spec: &SortSpec) -> Result<Arc<dyn RowSource>> {
     let kept = spec.top.as_ref().map_or(Ok(0..usize::MAX), |(limit, _)| execution.limit(limit))?;
+    // Each worker holds up to three times the rows wanted, and their strings may well take as much again.
+    let affordable = execution.settings.memory_limit / (16 * execution.settings.threads);
+    let largest_top = LARGEST_TOP.min(affordable / (state.layout.width + size_of::<Entry>()));
     let (rows, owners) = match &spec.top {
         _ if kept.is_empty() => (RowList::default(), Vec::new()),
-        Some((_, words)) if kept.end <= LARGEST_TOP => top::collect(execution, state, spec, words, kept.end)?,
+        Some((_, words)) if kept.end <= largest_top => top::collect(execution, state, spec, words, kept.end)?,
         _ => {
-            let mut locals = execution.collect(&state.feeds, &Gathering::new(execution, state, &spec.store))?;
+            let writer = RunWriter::new(execution, state, spec);
+            let mut locals = match gather(execution, state, &Gathering::new(execution, state, &spec.store), &writer)? {
+                Kept::InMemory(locals) => locals,
+                Kept::OnDisk(runs) => return Ok(Arc::new(writer.finish(runs, kept))),
+            };
             (in_order(&mut locals, state.layout.width), locals.into_iter().map(|local| local.store).collect())
         }
     };
