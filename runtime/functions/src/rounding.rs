@@ -37,10 +37,11 @@ natives!(
             false => x,
         }
     }
-    /// A decimal rounded to so many digits after the point, at its own scale.
-    fn _round(x: Decimal, scale: i64, digits: i64, mode: i64) -> Result<Decimal> {
+    /// A decimal rounded to so many digits after the point, and moved from `scale` to `new_scale`.
+    fn _round(x: Decimal, scale: i64, digits: i64, mode: i64, new_scale: i64) -> Result<Decimal> {
         let Some(unit) = power_of_ten(scale.saturating_sub(digits).max(0)) else { return Ok(Decimal(0)) };
-        let rounded = RoundingMode::from_number(mode).divide(x.0, unit).checked_mul(unit);
+        let units = RoundingMode::from_number(mode).divide(x.0, unit);
+        let rounded = power_of_ten(new_scale.saturating_sub(digits).max(0)).and_then(|unit| units.checked_mul(unit));
         let rounded = rounded.filter(|digits| digits.abs() < BEYOND_DECIMALS);
         rounded.map(Decimal).ok_or_else(|| "overflow: the rounded number needs more than 38 digits".to_owned())
     }

@@ -49,8 +49,8 @@ fn round(at: Builder, mode: RoundingMode, [x, digits]: [Expr; 2]) -> Result<Expr
         _ => {
             let from_scale = at.scale_of(&x);
             let x = at.cast(x, decimal(whole_digits(from), from.scale()));
-            let wide = decimal(SqlType::MAX_PRECISION, from.scale());
-            at.cast(at.call_as("_round", [x, from_scale, digits, mode_number], wide)?, ty)
+            let wide = decimal(SqlType::MAX_PRECISION, scale);
+            at.cast(at.call_as("_round", [x, from_scale, digits, mode_number, at.bigint(scale.into())], wide)?, ty)
         }
     })
 }
