@@ -24,5 +24,5 @@ pub const COLUMNS: usize = 20_000;
 /// The grouping sets of one GROUP BY.
 pub const GROUPING_SETS: usize = 4_096;
 
-/// The PIVOT and UNPIVOT statements of one file.
+/// The PIVOTs and UNPIVOTs of one file.
 pub const PIVOTS: usize = 200;

@@ -5,9 +5,9 @@ use planc_plan::{AggregateCall, Diagnostic, Expr, Result, SortKey, Span};
 use planrun_abi::SqlType;
 use sqlparser::ast::{self, NullTreatment, OrderBySort};
 
-use super::{Block, Call, Computed, all, exact, exprs, is_null, not};
+use super::{Block, Call, Computed, all, exact, exprs, is_null, not, text};
 use crate::binder::Binder;
-use crate::syntax::{name_span, unsupported};
+use crate::syntax::{name_span, unsupported, unwrapped};
 use crate::walk;
 
 impl Call<'_> {
@@ -78,7 +78,10 @@ impl Binder<'_, '_> {
     }
 
     pub(super) fn aggregate_inputs(&mut self, call: &Call) -> Result<(Vec<Arg>, Modifiers)> {
-        let args = self.args(call.positional()?)?;
+        let args = match &call.positional()?[..] {
+            [row] if call.name == "count" && matches!(unwrapped(row), ast::Expr::Tuple(_)) => vec![self.row_key(row)?],
+            written => self.args(written.iter().copied())?,
+        };
         let mut conditions = Vec::from_iter(call.filter.map(|filter| self.condition(filter)).transpose()?);
         if call.nulls == Some(NullTreatment::IgnoreNulls) {
             let value = args.first().ok_or_else(|| Diagnostic::new(call.span, "IGNORE NULLS needs an argument"))?;
@@ -91,6 +94,22 @@ impl Binder<'_, '_> {
     /// Binds the terms of an order, each of them an expression.
     pub fn sort_keys(&mut self, written: &[ast::OrderByExpr]) -> Result<Vec<SortKey>> {
         written.iter().map(|term| sort_key(self.arg(&term.expr)?.expr, &term.options)).collect()
+    }
+
+    /// Text that is equal just where two rows are: each value follows its length, which NULL lacks.
+    fn row_key(&mut self, row: &ast::Expr) -> Result<Arg> {
+        let (span, mut pieces) = (self.span(row), Vec::new());
+        for value in self.row(row)? {
+            if value.expr.ty.is_float() || value.expr.ty == SqlType::Interval {
+                let what = format_args!("counting rows that hold a {}", value.expr.ty);
+                return Err(unsupported(value.expr.span, what).with_help("use SELECT DISTINCT in a subquery"));
+            }
+            let value = Arg::from(catalog::cast(value, SqlType::Varchar, span)?);
+            let copy = self.copy(&value, span)?;
+            let length = self.call("length", vec![copy], span)?;
+            pieces.extend([length.into(), text(":", span), value, text("-", span)]);
+        }
+        Ok(self.call("concat", pieces, span)?.into())
     }
 
     fn owner(&self, inputs: &[&Expr]) -> usize {

@@ -14,6 +14,7 @@ pub const AGGREGATES: &[(AggregateFunction, &str, &[&str])] = &[
     (AggregateFunction::First, "@aggregate_first", &["first"]),
     (AggregateFunction::BitAnd, "@aggregate_bit_and", &["bit_and"]),
     (AggregateFunction::BitOr, "@aggregate_bit_or", &["bit_or"]),
+    (AggregateFunction::Sketch, "@aggregate_sketch", &["estimate_distinct"]),
     (AggregateFunction::BitXor, "@aggregate_bit_xor", &["bit_xor"]),
     (AggregateFunction::Moment(Moment::Population), "@aggregate_moment_pop", &["var_pop", "covar_pop"]),
     (AggregateFunction::Moment(Moment::Sample), "@aggregate_moment_samp", &["var_samp", "covar_samp"]),
@@ -51,6 +52,7 @@ pub(super) fn check_aggregate(call: &AggregateCall) -> Result<()> {
         (Count, [] | [_], BigInt) | (Sum, [Double], Double) => true,
         (Sum, [value], ty) => value.is_exact() && ty.is_exact() && value.scale() == ty.scale(),
         (Min | Max | First | Mode, [value], ty) => *value == ty,
+        (Sketch, [_], ty) => ty == SqlType::BigInt,
         (BitAnd | BitOr | BitXor, [value], ty) => *value == ty && ty.is_integer(),
         (Moment(_), [Double] | [Double, Double], Double) | (StringAgg, [Varchar, Varchar], Varchar) => true,
         (QuantileCont, [value @ Double, Double], ty) | (QuantileDisc, [value, Double], ty) => {

@@ -145,6 +145,12 @@ impl Binder<'_, '_> {
             Sql::Overlay { expr, overlay_what, overlay_from, overlay_for } => {
                 self.call_on("overlay", [expr, overlay_what, overlay_from].into_iter().chain(overlay_for), span)
             }
+            Sql::CompoundFieldAccess { root, access_chain }
+                if let [AccessExpr::Subscript(ast::Subscript::Index { index })] = &access_chain[..]
+                    && let Some(list) = self.as_call(root)?.filter(|call| catalog::is_table_function(&call.name)) =>
+            {
+                self.element(&list, index, span)
+            }
             Sql::CompoundFieldAccess { access_chain, .. } => Err(match access_chain.last() {
                 Some(AccessExpr::Subscript(_)) => {
                     unsupported(span, "a subscript").with_help("use `substring` or `split_part`")

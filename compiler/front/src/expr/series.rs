@@ -5,9 +5,10 @@ use planc_plan::{ColumnId, Comparison, Diagnostic, Expr, ExprKind, Node, Op, Res
 use planrun_abi::SqlType;
 use sqlparser::ast;
 
-use super::{Call, Computed, big_int, case, unify};
+use super::{Call, Computed, all, big_int, case, compare, unify};
 use crate::binder::Binder;
 use crate::syntax::unwrapped;
+use crate::walk;
 
 /// The set-returning calls of one block. They run side by side, and the shorter ones are filled up with NULLs.
 pub struct Series {
@@ -77,6 +78,24 @@ impl Binder<'_, '_> {
         series.calls.push((column, count, value));
         self.block().series = Some(series);
         Ok(self.column(column, span))
+    }
+
+    /// `list(..)[position]`, which counts from 1, or from the end if it is negative. It is NULL outside the list.
+    pub(super) fn element(&mut self, list: &Call, position: &ast::Expr, span: Span) -> Result<Expr> {
+        list.check_no_modifiers()?;
+        let args = self.args(list.positional()?)?;
+        let position = Arg::from(catalog::coerce(self.arg(position)?, SqlType::BigInt)?);
+        let written = args.iter().chain([&position]).map(|arg| walk::size(&arg.expr)).sum::<usize>();
+        self.count_copied(12 * written, span)?;
+        let at = |index| Ok(catalog::table_function(&list.name, args.clone(), index, span)?.expect("it returns rows"));
+        let number = |number| Arg::from(big_int(number, span));
+        let (count, _) = at(number(0).expr)?;
+        let from_start = catalog::call("-", vec![position.clone(), number(1)], span)?;
+        let from_end = catalog::call("+", vec![position.clone(), count.clone().into()], span)?;
+        let index = case(vec![compare(Comparison::Less, position, number(0), span)?], vec![from_end, from_start], span);
+        let within = [(Comparison::GreaterOrEqual, number(0).expr), (Comparison::Less, count)];
+        let within = within.map(|(comparison, bound)| Expr::compare(comparison, index.clone(), bound));
+        Ok(case(vec![all(within.into(), span)], vec![at(index)?.1], span))
     }
 
     /// Repeats each row of `input` and appends the columns of `series`.

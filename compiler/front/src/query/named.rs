@@ -71,11 +71,12 @@ impl Binder<'_, '_> {
                 return Err(unsupported(span_of(from.span), "FROM after a common table expression"));
             }
             let columns = super::from::alias_columns(&cte.alias)?;
-            let rows = match &*cte.query.body {
+            let query = without_parentheses(&cte.query);
+            let rows = match &*query.body {
                 SetExpr::SetOperation { op: SetOperator::Union, .. } if with.recursive => {
-                    self.recursive_cte(cte, &columns)?
+                    self.recursive_cte(&cte.alias.name, query, &columns)?
                 }
-                _ => self.query(&cte.query)?,
+                _ => self.query(query)?,
             };
             let rows = Relation { node: rows.node, scope: rows.scope.aliased(None, &columns)? };
             if cte.materialized != Some(CteAsMaterialized::NotMaterialized) && walk::is_closed(&rows.node) {
@@ -124,8 +125,7 @@ impl Binder<'_, '_> {
         })
     }
 
-    fn recursive_cte(&mut self, cte: &ast::Cte, columns: &[&Ident]) -> Result<Relation> {
-        let (query, name) = (&*cte.query, &cte.alias.name);
+    fn recursive_cte(&mut self, name: &Ident, query: &ast::Query, columns: &[&Ident]) -> Result<Relation> {
         let SetExpr::SetOperation {
             left,
             right,
@@ -141,9 +141,7 @@ impl Binder<'_, '_> {
             let span = span_of(name.span);
             let rows = binder
                 .recursion(&name.value, base, *quantifier != SetQuantifier::All, span, |binder| binder.body(right))?;
-            if matches!(*rows.node.op, Op::Recursive(_))
-                && (query.order_by.is_some() || query.limit_clause.is_some() || query.fetch.is_some())
-            {
+            if matches!(*rows.node.op, Op::Recursive(_)) && orders_or_limits(query) {
                 return Err(unsupported(span, "ORDER BY or LIMIT on a recursive query")
                     .with_help("apply it where the query is used"));
             }
@@ -215,4 +213,20 @@ impl Binder<'_, '_> {
             scope: rows.scope.into_iter().map(|field| Field { column: rename(field.column), ..field }).collect(),
         })
     }
+}
+
+fn orders_or_limits(query: &ast::Query) -> bool {
+    query.order_by.is_some() || query.limit_clause.is_some() || query.fetch.is_some()
+}
+
+fn without_parentheses(mut query: &ast::Query) -> &ast::Query {
+    while let SetExpr::Query(inner) = &*query.body
+        && query.with.is_none()
+        && query.locks.is_empty()
+        && query.for_clause.is_none()
+        && !orders_or_limits(query)
+    {
+        query = inner;
+    }
+    query
 }

@@ -78,6 +78,13 @@ fn starts_operand(word: Keyword) -> bool {
     !is_reserved(word) || matches!(word, CASE | CAST | TRY_CAST | EXISTS | NOT | NULL | TRUE | FALSE)
 }
 
+/// Whether this is a column as in `interval - 1`, and not a constant as in `INTERVAL -1 DAY`.
+fn names_column_interval(parser: &Parser) -> bool {
+    keyword(parser.peek_token_ref()) == Keyword::INTERVAL
+        && matches!(parser.peek_nth_token_ref(1).token, Token::Plus | Token::Minus)
+        && !DuckDbDialect.is_interval_qualifier(keyword(parser.peek_nth_token_ref(3)))
+}
+
 const POWER: u8 = 42;
 const SIGN: u8 = 45;
 
@@ -103,6 +110,9 @@ impl Planc {
         }
         if !starts_operand(keyword(parser.peek_token_ref())) {
             return parser.expected_ref("an expression", parser.peek_token_ref());
+        }
+        if names_column_interval(parser) {
+            return parser.parse_identifier().map(Expr::Identifier);
         }
         self.delegating.set(true);
         let root = placed(parser.parse_prefix()?, parser);
@@ -160,7 +170,7 @@ impl Dialect for Planc {
     }
 
     fn supports_left_associative_joins_without_parens(&self) -> bool {
-        true
+        false
     }
 
     fn is_reserved_for_identifier(&self, word: Keyword) -> bool {

@@ -60,7 +60,7 @@ pub fn upcoming(parser: &Parser) -> Span {
 
 /// sqlparser abandons a subquery that has a mistake, and fails on another reading at its start. This finds the mistake.
 fn deepest(error: ParserError, parser: Parser, whole: Span) -> Diagnostic {
-    const MOST_RETRIES: usize = 16;
+    const MOST_RETRIES: usize = 32;
     let tokens = parser.into_tokens();
     let mut found = describe(error, &tokens, whole);
     for _ in 0..MOST_RETRIES {
@@ -105,6 +105,7 @@ fn describe(error: ParserError, tokens: &[TokenWithSpan], whole: Span) -> Diagno
     let message = match message.strip_prefix("Expected: ").and_then(|rest| rest.split_once(", found: ")) {
         Some((expected, "EOF")) => format!("expected {expected} after this"),
         Some((expected, found)) => format!("expected {expected}, found `{found}`"),
+        None if message.starts_with("No infix parser") => return unsupported(span, "this operator"),
         None => message.replacen("Expected", "expected", 1),
     };
     Diagnostic::new(span, message)

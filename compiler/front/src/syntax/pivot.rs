@@ -13,9 +13,11 @@ use crate::limits;
 /// The call that carries a PIVOT's GROUP BY in the place of DEFAULT ON NULL, since sqlparser has no place for it.
 pub const PIVOT_GROUPS: &str = "@group by";
 
-/// Respells every PIVOT and UNPIVOT statement.
+/// Respells every PIVOT and UNPIVOT statement, and the GROUP BY in a PIVOT clause.
 pub fn respell(tokens: &mut Vec<TokenWithSpan>) -> Result<()> {
-    let starts: Vec<usize> = (0..tokens.len()).filter(|&start| starts_statement(&tokens[start..])).collect();
+    let starts: Vec<usize> = (0..tokens.len())
+        .filter(|&start| matches!(keyword(&tokens[start]), Keyword::PIVOT | Keyword::UNPIVOT))
+        .collect();
     if let Some(&extra) = starts.get(limits::PIVOTS) {
         return Err(Diagnostic::new(
             span_of(tokens[extra].span),
@@ -23,9 +25,17 @@ pub fn respell(tokens: &mut Vec<TokenWithSpan>) -> Result<()> {
         ));
     }
     for start in starts.into_iter().rev() {
-        let (clauses, length) = clauses(&tokens[start..]);
-        let respelled = statement(&tokens[start..], &clauses)?;
-        tokens.splice(start..start + length, respelled);
+        if starts_statement(&tokens[start..]) {
+            let (clauses, length) = clauses(&tokens[start..]);
+            let respelled = statement(&tokens[start..], &clauses)?;
+            tokens.splice(start..start + length, respelled);
+        } else if tokens.get(start + 1).is_some_and(|next| next.token == Token::LParen)
+            && let Some((Keyword::GROUP, by)) = clauses(&tokens[start + 1..]).0.pop()
+        {
+            let (group, end) = (start + by.start, start + 1 + by.end);
+            let respelled = groups(&tokens[group + 1..end], &tokens[group]);
+            tokens.splice(group..end, respelled);
+        }
     }
     Ok(())
 }
@@ -52,7 +62,9 @@ fn clauses(tokens: &[TokenWithSpan]) -> (Vec<(Keyword, Range<usize>)>, usize) {
             | (_, ORDER | LIMIT | OFFSET | FETCH | UNION | EXCEPT | INTERSECT, 0) => {
                 return (clauses, position);
             }
-            (_, word @ (ON | USING | GROUP | INTO), 0) => clauses.push((word, position + 1..position + 1)),
+            (_, word @ (ON | USING | GROUP | INTO), 0) if keyword(&tokens[position - 1]) != WITHIN => {
+                clauses.push((word, position + 1..position + 1))
+            }
             (token, ..) => {
                 depth = depth + usize::from(*token == Token::LParen) - usize::from(*token == Token::RParen);
                 clauses[last].1.end = position + 1;
@@ -74,23 +86,14 @@ fn statement(tokens: &[TokenWithSpan], clauses: &[(Keyword, Range<usize>)]) -> R
     }
     let clause =
         |word| clauses.iter().find(|(known, _)| *known == word).map(|(_, range)| tokens[range.clone()].to_vec());
-    let words = |text: &str| -> Vec<TokenWithSpan> {
-        let token = |word| match word {
-            "(" => Token::LParen,
-            ")" => Token::RParen,
-            "@" => Token::make_word(PIVOT_GROUPS, Some('"')),
-            word => Token::make_keyword(word),
-        };
-        text.split(' ').map(|word| TokenWithSpan::new(token(word), first.span)).collect()
-    };
+    let words = |text| spelled(text, first);
     let on = clause(ON).ok_or_else(|| Diagnostic::new(span_of(first.span), format!("{} needs ON", first.token)))?;
     let inside = if pivots {
         if !on.iter().any(|token| keyword(token) == IN) {
             return Err(unsupported(span_of(first.span), "PIVOT without listed values")
                 .with_help("add `IN (..)` after the column"));
         }
-        let groups = clause(GROUP)
-            .map(|by| [words("DEFAULT ON NULL ( @ ("), by.into_iter().skip(1).collect(), words(") )")].concat());
+        let groups = clause(GROUP).map(|by| groups(&by, first));
         [clause(USING).unwrap_or_else(|| words("count ( )")), words("FOR"), on, groups.unwrap_or_default()].concat()
     } else {
         let (name, value) = match clause(INTO).unwrap_or_else(|| words("NAME name VALUE value")).as_slice() {
@@ -100,4 +103,20 @@ fn statement(tokens: &[TokenWithSpan], clauses: &[(Keyword, Range<usize>)]) -> R
         [words("("), value, words(") FOR"), vec![name], words("IN ("), on, words(")")].concat()
     };
     Ok([words("FROM"), clause(FROM).unwrap_or_default(), vec![first.clone()], words("("), inside, words(")")].concat())
+}
+
+/// What stands for GROUP and the tokens from BY on.
+fn groups(by: &[TokenWithSpan], at: &TokenWithSpan) -> Vec<TokenWithSpan> {
+    [&spelled("DEFAULT ON NULL ( @ (", at), by.get(1..).unwrap_or_default(), &spelled(") )", at)].concat()
+}
+
+/// Tokens that are not written, all placed `at` one that is.
+fn spelled(text: &str, at: &TokenWithSpan) -> Vec<TokenWithSpan> {
+    let token = |word| match word {
+        "(" => Token::LParen,
+        ")" => Token::RParen,
+        "@" => Token::make_word(PIVOT_GROUPS, Some('"')),
+        word => Token::make_keyword(word),
+    };
+    text.split(' ').map(|word| TokenWithSpan::new(token(word), at.span)).collect()
 }

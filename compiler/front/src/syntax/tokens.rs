@@ -90,6 +90,8 @@ impl Cursor<'_> {
 fn respell(tokens: Vec<TokenWithSpan>) -> Result<Vec<TokenWithSpan>> {
     let mut respelled: Vec<TokenWithSpan> = Vec::with_capacity(tokens.len());
     let mut rest = tokens.into_iter();
+    // For each open square bracket, whether it follows IN.
+    let mut brackets = Vec::new();
     while let Some(mut token) = rest.next() {
         let span = token.span;
         let next = rest.as_slice().first();
@@ -130,6 +132,14 @@ fn respell(tokens: Vec<TokenWithSpan>) -> Result<Vec<TokenWithSpan>> {
                     );
                 }
             }
+            Token::LBracket => {
+                brackets.push(after(1).is_some_and(|last| keyword(last) == Keyword::IN));
+                if brackets.last() == Some(&true) {
+                    token.token = Token::LParen;
+                }
+            }
+            Token::RBracket if brackets.pop() == Some(true) => token.token = Token::RParen,
+            Token::EscapedStringLiteral(text) => token.token = Token::SingleQuotedString(std::mem::take(text)),
             Token::LParen
                 if next_word != Keyword::WHERE
                     && after(1).is_some_and(|last| keyword(last) == Keyword::FILTER)
