@@ -79,8 +79,8 @@ impl<'d> Document<'d> {
 
     fn top(&self) -> Result<Record<'_>> {
         let top = Json { value: &self.root, source: self.source, file: self.file }.record(&DOCUMENT)?;
-        match top.at("version").number::<u32>("the number 1")? {
-            1 => Ok(top),
+        match top.at("version").number::<f64>("the number 1")? {
+            1.0 => Ok(top),
             other => Err(Diagnostic::new(
                 top.at("version").span(),
                 format!("this planc reads plans of version 1, not {other}"),
@@ -126,8 +126,22 @@ impl Binder<'_, '_> {
         Ok(plan)
     }
 
+    /// Parses an expression: a string of SQL, or a number.
+    fn parse_expr(&mut self, json: Json) -> Result<sqlparser::ast::Expr> {
+        if json.value.as_number_lit().is_none() {
+            json.text()?;
+        }
+        self.parse_cell(json)
+    }
+
+    /// Parses a string of SQL, or a number, boolean or null.
+    fn parse_cell(&mut self, json: Json) -> Result<sqlparser::ast::Expr> {
+        syntax::parse(&json.sql()?, &mut self.schemas.places, |parser| Ok(parser.parse_expr()?))
+    }
+
     /// Parses the SQL in a string.
     fn parse<T>(&mut self, json: Json, read: impl FnOnce(&mut Parser) -> Parsed<T>) -> Result<T> {
+        json.text()?;
         syntax::parse(&json.sql()?, &mut self.schemas.places, read)
     }
 

@@ -53,12 +53,10 @@ impl Binder<'_, '_> {
     /// A string's terms that AND joins, or each string of a list as it stands.
     pub(super) fn json_conjuncts(&mut self, json: Json) -> Result<Vec<Expr>> {
         let Ok(list) = json.list() else {
-            let written = self.parse(json, |parser| Ok(parser.parse_expr()?))?;
+            let written = self.parse_expr(json)?;
             return self.conjuncts(&written);
         };
-        let conjuncts = list.into_iter().map(|json| {
-            self.parse(json, |parser| Ok(parser.parse_expr()?)).and_then(|written| self.condition(&written))
-        });
+        let conjuncts = list.into_iter().map(|json| self.parse_expr(json).and_then(|written| self.condition(&written)));
         conjuncts.collect()
     }
 
@@ -89,7 +87,7 @@ impl Binder<'_, '_> {
                 return self.project(input, items, span);
             }
             "repeat" => {
-                let written = self.parse(step.at("count"), |parser| Ok(parser.parse_expr()?))?;
+                let written = self.parse_expr(step.at("count"))?;
                 let count = self.row_by_row(&mut scope, place, |binder| {
                     planc_catalog::coerce(binder.arg(&written)?, SqlType::BigInt)
                 })?;
@@ -103,12 +101,8 @@ impl Binder<'_, '_> {
                 ties: self.ties(step, &scope)?,
             }),
             "limit" => {
-                let mut term = |key| {
-                    step.get(key).map(|json| {
-                        self.parse(json, |parser| Ok(parser.parse_expr()?))
-                            .and_then(|written| self.limit_term(&written))
-                    })
-                };
+                let mut term =
+                    |key| step.get(key).map(|json| self.parse_expr(json).and_then(|written| self.limit_term(&written)));
                 Op::Limit { input, count: term("count").transpose()?, offset: term("offset").transpose()? }
             }
             "distinct" if step.get("on").is_none() && step.get("order").is_none() => {
@@ -187,9 +181,8 @@ impl Binder<'_, '_> {
         let rows = self.row_by_row(&mut Scope::default(), "a `values` step", |binder| {
             let mut rows = Vec::new();
             for row in step.list("rows")? {
-                let cells = row.list()?.into_iter().map(|cell| {
-                    binder.parse(cell, |parser| Ok(parser.parse_expr()?)).and_then(|cell| binder.arg(&cell))
-                });
+                let cells =
+                    row.list()?.into_iter().map(|cell| binder.parse_cell(cell).and_then(|cell| binder.arg(&cell)));
                 rows.push((cells.collect::<Result<_>>()?, row.span()));
             }
             Ok(rows)
