@@ -3,42 +3,62 @@
 //! The early grouping is by every column that the later joins and the final keys use. The final grouping merges its
 //! results, so nothing depends on a key being unique. Only calls that merge to the last bit, and cannot fail, qualify.
 
-use planc_plan::{Aggregate, AggregateCall, ColumnId, Expr, ExprKind, JoinKind, Node, Op, Plan};
+use planc_plan::{Aggregate, AggregateCall, ColumnId, Expr, ExprKind, Join, JoinKind, Node, Op, Plan};
 use planrun_abi::Physical;
 
 use crate::Settings;
 use crate::calls::{self, Merge};
 use crate::estimate::{Estimate, Estimator};
-use crate::exprs::{ColumnSet, ExprExt, equal_means_identical, unique};
+use crate::exprs::{ColumnSet, ExprExt, column, equal_means_identical, unique};
+use crate::joins::cost::probe;
 use crate::joins::graph::Graph;
 use crate::joins::region::{Region, Set, members};
 use crate::nodes::{NodeExt, Renaming, rewrite_nodes};
+use crate::projections::is_join;
 
-/// Nanoseconds to take a row through one more join.
-const JOIN: f64 = 3.0;
+/// Nanoseconds to pass a group on to the later joins.
+const EMIT: f64 = 6.0;
 /// The nanoseconds that a second grouping has to save, since it takes time to compile and to start.
 const LEAST_SAVING: f64 = 1e6;
 
 /// Runs the pass.
 pub fn run(plan: &mut Plan, settings: &Settings) {
-    rewrite_nodes(plan, |plan, node| {
-        let Op::Aggregate(aggregate) = &*node.op else { return node };
-        let is_safe = |(_, call): &(ColumnId, AggregateCall)| calls::merges_exactly(call) && !calls::can_fail(call);
-        if !aggregate.calls.iter().all(is_safe) {
-            return node;
+    rewrite_nodes(plan, |plan, mut node| {
+        if let Op::Join(join) = &mut *node.op
+            && let Some(right) = without_duplicates(plan, join).and_then(|distinct| split(plan, settings, &distinct))
+        {
+            join.right = right;
         }
-        let Ok(region) = Region::new(aggregate.input.clone()) else { return node };
-        if region.predicates.iter().any(Expr::can_fail) {
-            return node;
-        }
-        let calls: Vec<_> = aggregate.calls.iter().map(|(id, call)| (*id, with_filter(call))).collect();
-        let estimator = Estimator::new(plan, settings);
-        let choice = Choice { aggregate, calls: &calls, region: &region };
-        match choice.early_relations(&Graph::new(&estimator, &region, &ColumnSet::new(), &[])) {
-            Some(early) => choice.split(plan, early).unwrap_or(node),
-            None => node,
-        }
+        split(plan, settings, &node).unwrap_or(node)
     });
+}
+
+/// The right side as a DISTINCT, if it is itself a join and only decides which left rows have a partner.
+fn without_duplicates(plan: &mut Plan, join: &Join) -> Option<Node> {
+    if !matches!(join.kind, JoinKind::Semi | JoinKind::Anti | JoinKind::Mark(_)) || !is_join(&join.right) {
+        return None;
+    }
+    let mut input = join.right.clone();
+    let renaming = input.refresh(&mut plan.columns);
+    let tested = unique(join.on.iter().flat_map(Expr::columns)).into_iter();
+    let keys: Vec<_> =
+        tested.filter_map(|id| Some((id, column(&plan.columns, *renaming.get(&id)?, input.span)))).collect();
+    let is_exact = !keys.is_empty() && keys.iter().all(|(_, key)| equal_means_identical(key.ty));
+    is_exact.then(|| input.group(keys, Vec::new()))
+}
+
+/// `node` as two groupings, if it is one and that pays.
+fn split(plan: &mut Plan, settings: &Settings, node: &Node) -> Option<Node> {
+    let Op::Aggregate(aggregate) = &*node.op else { return None };
+    if !aggregate.calls.iter().all(|(_, call)| calls::merges_exactly(call) && !calls::can_fail(call)) {
+        return None;
+    }
+    let region = Region::new(aggregate.input.clone()).ok().filter(|own| !own.predicates.iter().any(Expr::can_fail))?;
+    let calls: Vec<_> = aggregate.calls.iter().map(|(id, call)| (*id, with_filter(call))).collect();
+    let choice = Choice { aggregate, calls: &calls, region: &region };
+    let early =
+        choice.early_relations(&Graph::new(&Estimator::new(plan, settings), &region, &ColumnSet::new(), &[]))?;
+    choice.split(plan, early)
 }
 
 /// `sum(CASE WHEN c THEN x END)` as `sum(x) FILTER (c)`, since `c` may then wait for a later join.
@@ -144,7 +164,11 @@ impl Choice<'_> {
             self.calls.iter().filter_map(|(_, call)| call.filter.as_ref()).filter(|own| self.is_early(own, early));
         let tests = tests.count() as f64;
         let last = grouping_cost(&joined, keys.collect(), self.calls.len());
-        let joins = JOIN * f64::from(early.count_ones() - 1);
+        // The largest early relation streams through the tables of all others.
+        let streamed = members(early).max_by(|&a, &b| graph.vertices[a].rows.total_cmp(&graph.vertices[b].rows))?;
+        let probes =
+            |set: Set| members(set & !(1 << streamed)).map(|at| 1.0 + probe(graph.vertices[at].rows)).sum::<f64>();
+        let joins = probes(early);
         if early == all {
             return Some(joined.rows * (joins + tests + last));
         }
@@ -156,7 +180,7 @@ impl Choice<'_> {
         let input = rows(graph.rows(early));
         let (reaching, reduction) = (input.rows.min(joined.rows), input.groups(&keys) / input.rows);
         let first = grouping_cost(&input, keys.iter().collect(), self.calls.len());
-        let later = JOIN * f64::from((all & !early).count_ones() + 2) + last;
+        let later = EMIT + probes(all & !early) + last;
         Some(reaching * (joins + tests + first) + joined.rows * reduction * later)
     }
 

@@ -5,10 +5,6 @@ use std::collections::BTreeMap;
 use planrun_abi::{ColumnSchema, SqlType, TableSchema, Value};
 use serde::{Deserialize, Serialize};
 
-/// The values of a column are spread over this many buckets by their hashes. The error is about its square root's
-/// inverse: 1.6%.
-const BUCKETS: u32 = 4096;
-
 /// The results of the analysis for each column: its values, least, greatest, mean length and distinct values.
 const FIGURES: usize = 5;
 
@@ -114,48 +110,20 @@ impl TableStatistics {
     }
 }
 
-/// A query whose one row [`TableStatistics::from_row`] reads. It scans the table twice, in constant memory.
-///
-/// Distinct values are counted from the least hash in each bucket. With `n` values a bucket, hashes taken as
-/// fractions leave a gap of about `1/n` below the least, and an empty bucket is a gap of 1 that nothing ends.
+/// A query whose one row [`TableStatistics::from_row`] reads. It scans the table once, in constant memory.
 pub fn analysis_sql(table: &TableSchema) -> String {
     let quoted = |name: &str| format!("\"{}\"", name.replace('"', "\"\""));
-    let (mut output, mut totals) = (vec!["n".to_string()], vec!["count(*) AS n".to_string()]);
-    let (mut hashes, mut arms, mut estimates) = (Vec::new(), String::new(), Vec::new());
-    for (at, column) in table.columns.iter().enumerate() {
+    let figures = |column: &ColumnSchema| {
         let name = quoted(&column.name);
-        let none = || "max(CAST(NULL AS INTEGER))".to_string();
-        let figures = match column.ty {
-            SqlType::Varchar => [none(), none(), format!("avg(strlen({name}))")],
-            SqlType::Blob => [none(), none(), format!("avg(octet_length({name}))")],
-            SqlType::Interval => [none(), none(), none()],
-            _ => [format!("min({name})"), format!("max({name})"), none()],
+        let by_type = match column.ty {
+            SqlType::Varchar => format!("NULL, NULL, avg(strlen({name}))"),
+            SqlType::Blob => format!("NULL, NULL, avg(octet_length({name}))"),
+            SqlType::Interval => "NULL, NULL, NULL".into(),
+            _ => format!("min({name}), max({name}), NULL"),
         };
-        for (figure, value) in [format!("count({name})")].into_iter().chain(figures).enumerate() {
-            totals.push(format!("{value} AS f{at}_{figure}"));
-            output.push(format!("f{at}_{figure}"));
-        }
-        hashes.push(format!("signed_hash({name}) AS h{at}"));
-        arms += &format!(" WHEN {at} THEN h{at}");
-        estimates.push(format!("max(estimate) FILTER (WHERE i = {at}) AS d{at}"));
-        output.push(format!("d{at}"));
-    }
-    let [output, totals, hashes, estimates] = [output, totals, hashes, estimates].map(|list| list.join(", "));
-    let (from, columns, mask) = (quoted(&table.name), table.columns.len(), BUCKETS - 1);
-    format!(
-        "SELECT {output}
-FROM (SELECT {totals} FROM {from}) AS totals, (
-  SELECT {estimates} FROM (
-    SELECT i, {BUCKETS} * count(*) / (sum(CAST(least AS DOUBLE) / 18446744073709551616e0 + 0.5e0) + {BUCKETS} - count(*)) AS estimate
-    FROM (
-      SELECT i, min(h) AS least FROM (
-        SELECT i, CASE i{arms} END AS h FROM (SELECT {hashes} FROM {from}) AS hashes, range({columns}) AS numbers(i)
-      ) AS stacked WHERE h IS NOT NULL GROUP BY i * {BUCKETS} + (h & {mask}), i
-    ) AS buckets GROUP BY i
-  ) AS sketches
-) AS estimates
-"
-    )
+        format!(",\n  count({name}), {by_type}, estimate_distinct({name})")
+    };
+    format!("SELECT count(*){}\nFROM {}\n", table.columns.iter().map(figures).collect::<String>(), quoted(&table.name))
 }
 
 fn find<'a, T>(items: &'a BTreeMap<String, T>, name: &str) -> Option<&'a T> {

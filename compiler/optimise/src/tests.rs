@@ -126,6 +126,8 @@ snapshots! {
         "SELECT count(DISTINCT item), count(DISTINCT day) FILTER (WHERE units > 1) FROM sales";
     eager_before_wide_keys: "eager", "SELECT title, sum(units) FROM sales JOIN items ON item = id GROUP BY title";
     eager_below_outer_join: "eager", "SELECT town, count(item) FROM shops LEFT JOIN sales ON shop = id GROUP BY town";
+    eager_under_semi_join: "eager",
+        "SELECT id FROM shops WHERE town IN (SELECT colour FROM sales JOIN items ON item = id)";
     joins_build_small_sides: "joins",
         "SELECT note FROM shops s, items i, sales WHERE shop = s.id AND item = i.id AND colour = 'red'";
     joins_build_outer_side: "joins", "SELECT town FROM shops WHERE id IN (SELECT shop FROM sales)";

@@ -16,8 +16,8 @@ use crate::exprs::ExprExt;
 const READ: (f64, f64) = (1.5, 0.2);
 /// To put a row in a table, and each byte of it.
 const BUILD: (f64, f64) = (8.0, 0.4);
-/// To pass on a joined row, and each byte that comes from the build side.
-const EMIT: (f64, f64) = (1.0, 0.15);
+/// To pass on a joined row, and each byte that it refers to on the build side.
+const EMIT: (f64, f64) = (1.0, 0.03);
 /// To look up a row in a table that fits the cache, and in one that does not.
 const PROBE: (f64, f64) = (2.0, 9.0);
 /// The rows of a table that is half in the cache.
@@ -128,9 +128,9 @@ impl Step {
             has_index = true;
             has_key |= predicate.expr.as_equality().is_some();
         }
-        let miss = build.rows / (build.rows + CACHED_ROWS);
+        let miss = misses(build.rows);
         let lookup = match (has_key, has_index) {
-            (true, _) => PROBE.0 + (PROBE.1 - PROBE.0) * miss,
+            (true, _) => self::probe(build.rows),
             (false, true) => PROBE.1 * (build.rows + 1.0).log2(),
             (false, false) => PAIR * build.rows,
         };
@@ -142,6 +142,16 @@ impl Step {
             emit: rows * (EMIT.0 + EMIT.1 * build.width),
         })
     }
+}
+
+/// To look up a row in a table of `rows`.
+pub fn probe(rows: f64) -> f64 {
+    PROBE.0 + (PROBE.1 - PROBE.0) * misses(rows)
+}
+
+/// The share of the accesses to a table of `rows` that miss the cache.
+fn misses(rows: f64) -> f64 {
+    rows / (rows + CACHED_ROWS)
 }
 
 fn width(graph: &Graph, set: Set) -> f64 {

@@ -44,9 +44,9 @@ pub fn take_out(region: &mut Region) -> Vec<Expr> {
 pub fn drop_needless_copies(root: &mut Node, originals: &[Expr]) {
     let copies: Vec<_> = originals.iter().map(tolerant).collect();
     match &mut *root.op {
-        // Without a key, a copy finds the candidates.
-        Op::Join(Join { kind: JoinKind::Inner, on, .. }) if on.iter().any(|own| own.as_equality().is_some()) => {
-            on.retain(|conjunct| !copies.contains(conjunct));
+        // A copy that is an inequality helps to find the candidates.
+        Op::Join(Join { kind: JoinKind::Inner, on, .. }) => {
+            on.retain(|conjunct| matches!(conjunct.kind, ExprKind::Compare(..)) || !copies.contains(conjunct));
         }
         Op::Filter { conjuncts, .. } => conjuncts.retain(|conjunct| !copies.contains(conjunct)),
         _ => {}

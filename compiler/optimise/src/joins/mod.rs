@@ -3,7 +3,7 @@
 //! A tree of joins is taken apart into a [`region`] of relations and predicates. A [`graph`] tells the rows of any set
 //! of them, [`cost`] what a way of joining them takes, and [`search`] finds the cheapest.
 
-mod cost;
+pub mod cost;
 mod fallible;
 pub mod graph;
 pub mod region;

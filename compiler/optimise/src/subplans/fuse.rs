@@ -31,9 +31,9 @@ pub fn run(plan: &mut Plan, settings: &Settings, may_rejoin: bool) {
     }
     let mut replacements = HashMap::new();
     for group in groups.iter().filter(|group| group.len() > 1) {
-        if group[0].aggregate.keys.is_empty() {
+        if group.iter().all(|member| member.aggregate.keys.is_empty()) {
             fuse(plan, group, &mut replacements);
-        } else {
+        } else if group.iter().all(|member| same(&member.filters, &group[0].filters)) {
             let (estimator, input) = (Estimator::new(plan, settings), &group[0].aggregate.input);
             if group[0].leaves.len() > 1 && estimator.node(input).rows * LEAST_REDUCTION < estimator.rows_read(input) {
                 share_input(plan, group, &mut replacements);
@@ -90,17 +90,13 @@ impl Member {
             (Op::Shared { subplan: a, .. }, Op::Shared { subplan: b, .. }) => a == b,
             _ => false,
         };
-        let same = |a: &[Expr], b: &[Expr]| a.iter().all(|own| b.contains(own)) && b.iter().all(|own| a.contains(own));
-        let is_keyless = self.aggregate.keys.is_empty();
+        let can_fuse = self.aggregate.keys.is_empty()
+            && other.aggregate.keys.is_empty()
+            && same(&self.distinct_arguments(), &other.distinct_arguments());
         self.leaves.len() == other.leaves.len()
             && self.leaves.iter().zip(&other.leaves).all(same_source)
-            && is_keyless == other.aggregate.keys.is_empty()
             && same(&self.joins, &other.joins)
-            && if is_keyless {
-                same(&self.distinct_arguments(), &other.distinct_arguments())
-            } else {
-                same(&self.filters, &other.filters)
-            }
+            && (can_fuse || same(&self.filters, &other.filters))
     }
 
     /// Each further such argument would repeat every row.
@@ -108,6 +104,11 @@ impl Member {
         let distinct = self.aggregate.calls.iter().filter(|(_, call)| call.distinct);
         distinct.flat_map(|(_, call)| &call.args).map(|argument| argument.renamed(&self.slots)).collect()
     }
+}
+
+/// Whether two lists hold the same expressions, in any order.
+fn same(a: &[Expr], b: &[Expr]) -> bool {
+    a.iter().all(|own| b.contains(own)) && b.iter().all(|own| a.contains(own))
 }
 
 fn take_apart(node: &Node, leaves: &mut Vec<Node>, predicates: &mut Vec<Expr>) -> Option<()> {
