@@ -37,6 +37,11 @@ impl Image<'_> {
     pub fn header_symbol(&self) -> String {
         format!("{HEADER_PREFIX}{}", identifier(self.name))
     }
+
+    /// The manifests of its plans, without their kernels.
+    pub fn interfaces(&self) -> Vec<PlanManifest> {
+        self.plans.iter().map(|pipelines| plan_manifest(pipelines, IdVec::default())).collect()
+    }
 }
 
 /// A name as part of a C identifier.

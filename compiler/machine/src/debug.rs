@@ -37,7 +37,7 @@ pub enum DebugType {
 
 pub(crate) struct Debug<'c> {
     pub(crate) builder: DebugInfoBuilder<'c>,
-    files: Vec<DIFile<'c>>,
+    pub(crate) files: Vec<DIFile<'c>>,
 }
 
 /// A relative directory keeps an image the same in whichever folder it is built.
@@ -80,7 +80,7 @@ impl<'c> Debug<'c> {
         ));
     }
 
-    fn ty(&self, name: &str, bits: u64, shown: DebugType) -> DIType<'c> {
+    pub(crate) fn ty(&self, name: &str, bits: u64, shown: DebugType) -> DIType<'c> {
         let basic =
             |name, bits, encoding| built(self.builder.create_basic_type(name, bits, encoding, DIFlags::ZERO)).as_type();
         match shown {
@@ -146,7 +146,7 @@ impl<'c> Code<'_, 'c> {
         }
     }
 
-    fn scope(&self) -> Option<(&Debug<'c>, DIScope<'c>)> {
+    pub(crate) fn scope(&self) -> Option<(&Debug<'c>, DIScope<'c>)> {
         Some((self.module.debug.as_ref()?, self.function.get_subprogram()?.as_debug_info_scope()))
     }
 }

@@ -75,6 +75,10 @@ impl Target {
         REGISTERED.call_once(|| {
             inkwell::targets::Target::initialize_x86(&InitializationConfig::default());
             inkwell::targets::Target::initialize_aarch64(&InitializationConfig::default());
+            // Linkers join the modules' name indexes end to end, which gdb rejects with a warning.
+            let arguments = [c"planc".as_ptr(), c"-accel-tables=Disable".as_ptr()];
+            // SAFETY: these are two C strings that last for good, and no module has been compiled yet.
+            unsafe { inkwell::llvm_sys::support::LLVMParseCommandLineOptions(2, arguments.as_ptr(), c"".as_ptr()) };
         });
         let level = match effort {
             Effort::None | Effort::Light => OptimizationLevel::None,

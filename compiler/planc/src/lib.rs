@@ -8,20 +8,31 @@
 //! ```
 
 mod analyze;
+mod c_header;
 pub mod cli;
 mod embedded;
+mod emit;
 mod error;
 mod evaluate;
+mod executable;
+mod inference;
+mod inspect;
 mod link;
 mod options;
 mod project;
+mod request;
+mod source;
+mod strip;
 mod target;
+mod tool;
 
 pub use analyze::analyze;
 pub use error::{Error, Result};
+pub use inspect::Inspection;
 pub use options::{Emit, Options};
 pub use planc_codegen::Optimisation;
-pub use project::{Project, Source};
+pub use project::Project;
+pub use source::Source;
 pub use target::Targets;
 
 /// Runs `work` on a stack that holds any plan within the compiler's limits. Only the pages it touches cost memory.

@@ -74,6 +74,7 @@ impl<'a> ImageFile<'a> {
         if self.elf.kind() != ObjectKind::Dynamic {
             return Err(Error::plan("it is not a shared object\nhelp: compile it without `--emit`"));
         }
+        Manifest::current(self.section(MANIFEST_SECTION)?)?;
         self.check_whole()?;
         let host = if cfg!(target_arch = "aarch64") { Architecture::Aarch64 } else { Architecture::X86_64 };
         if self.elf.architecture() != host {
@@ -83,10 +84,15 @@ impl<'a> ImageFile<'a> {
                 std::env::consts::ARCH,
             )));
         }
-        Manifest::current(self.section(MANIFEST_SECTION)?)?;
-        let names =
-            self.elf.dynamic_symbols().filter(ObjectSymbol::is_definition).filter_map(|symbol| symbol.name().ok());
-        let headers: Vec<_> = names.filter(|name| name.starts_with(HEADER_PREFIX)).collect();
+        let headers = headers_among(self.elf.dynamic_symbols());
         if headers.is_empty() { Err(Error::plan("it is damaged: it exports no header")) } else { Ok(headers) }
     }
+}
+
+/// The names of the headers that some symbols define, in order.
+pub fn headers_among<'a>(symbols: impl Iterator<Item = impl ObjectSymbol<'a>>) -> Vec<&'a str> {
+    let names = symbols.filter(ObjectSymbol::is_definition).filter_map(|symbol| symbol.name().ok());
+    let mut headers: Vec<_> = names.filter(|name| name.starts_with(HEADER_PREFIX)).collect();
+    headers.sort_unstable();
+    headers
 }

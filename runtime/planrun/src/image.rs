@@ -10,7 +10,7 @@ use planrun_abi::{ColumnSchema, Error, Header, Manifest, ParamSchema, Result, Ta
 use planrun_engine::Program;
 
 use crate::elf::ImageFile;
-use crate::{Run, cpu};
+use crate::{Run, attached, cpu};
 
 /// Compiled plans, loaded into this process. The code stays until the image and all its plans are dropped.
 #[derive(Clone)]
@@ -42,7 +42,8 @@ impl Image {
         if ImageFile::is_elf(&bytes) {
             file.read_to_end(&mut bytes).map_err(unreadable)?;
         }
-        Self::open(file, &bytes)
+        attached::image_in(&*bytes)
+            .map_or_else(|| Self::open(file, &bytes), Self::from_bytes)
             .map_err(|error| Error { message: format!("cannot load {}: {error}", path.display()), ..error })
     }
 

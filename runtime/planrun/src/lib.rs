@@ -11,6 +11,7 @@
 //!
 //! An image is native code: load only one that you would trust as a program.
 
+pub mod attached;
 pub mod cli;
 mod cpu;
 pub mod elf;

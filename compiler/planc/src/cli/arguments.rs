@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use planrun::cli::{DataOptions, RunOptions};
+use clap_complete::Shell;
+use planrun::cli::{DataOptions, MessageFormat, RunOptions};
 
 use crate::{Emit, Optimisation, Options};
 
@@ -13,27 +14,15 @@ use crate::{Emit, Optimisation, Options};
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
+    /// How to print errors
+    #[arg(long, global = true, value_name = "FORMAT", value_enum, default_value_t, display_order = 100)]
+    pub message_format: MessageFormat,
 }
 
 #[derive(Subcommand)]
 pub enum Command {
     /// Compile plans into an image for planrun
-    Compile {
-        #[command(flatten)]
-        input: Input,
-        /// Where to write, or - for standard output [default: beside the source]
-        #[arg(short, long, value_name = "OUT")]
-        output: Option<PathBuf>,
-        /// What to write
-        #[arg(long, value_enum, default_value_t)]
-        emit: Emit,
-        /// The machine to compile for [default: this one]
-        #[arg(long, value_name = "TRIPLE")]
-        target: Option<String>,
-        /// The CPU levels to generate code for [default: x86-64,x86-64-v3]
-        #[arg(long, value_name = "LEVEL", value_delimiter = ',')]
-        cpu: Vec<String>,
-    },
+    Compile(Compile),
     /// Report the mistakes in plans, and with --data or --table, in every value of their tables
     Check(Input),
     /// Show the pipelines that plans compile to
@@ -65,11 +54,63 @@ pub enum Command {
         #[arg(short, long, value_name = "STATS.json")]
         output: Option<PathBuf>,
     },
+    /// Show what an image holds, without loading it
+    Inspect {
+        /// An image, object or executable from `planc compile`
+        image: PathBuf,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print the completion script for a shell
+    Completions {
+        /// The shell
+        shell: Shell,
+    },
+    /// Write the man pages of planc and planrun
+    Man {
+        /// The folder to write them in
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
+}
+
+#[derive(Args)]
+pub struct Compile {
+    #[command(flatten)]
+    pub input: Input,
+    /// Where to write, or - for standard output [default: beside the source]
+    #[arg(short, long, value_name = "OUT")]
+    pub output: Option<PathBuf>,
+    /// What to write
+    #[arg(long, value_enum, default_value_t)]
+    pub emit: Emit,
+    /// With --emit obj, write a C header too
+    #[arg(long, value_name = "FILE")]
+    pub header: Option<PathBuf>,
+    /// With --emit exe, the planrun to copy [default: the one beside planc]
+    #[arg(long, value_name = "FILE")]
+    pub runtime: Option<PathBuf>,
+    /// Write a rule for make or ninja that lists what the output was made from
+    #[arg(long, value_name = "FILE")]
+    pub depfile: Option<PathBuf>,
+    /// The machine to compile for [default: this one]
+    #[arg(long, value_name = "TRIPLE")]
+    pub target: Option<String>,
+    /// The CPU levels to generate code for [default: x86-64,x86-64-v3]
+    #[arg(long, value_name = "LEVEL", value_delimiter = ',')]
+    pub cpu: Vec<String>,
+    /// Leave out debug information and the names of functions
+    #[arg(long)]
+    pub strip: bool,
+    /// Move those to OUT.debug, where a debugger finds them
+    #[arg(long)]
+    pub split_debug: bool,
 }
 
 #[derive(Args)]
 pub struct Input {
-    /// A JSON plan or a .sql file; several make one image
+    /// A JSON plan, a .sql file, or an image to compile again; several make one image
     #[arg(required = true, value_name = "SOURCE")]
     pub sources: Vec<PathBuf>,
     /// A file of CREATE TABLE and CREATE VIEW statements; may repeat

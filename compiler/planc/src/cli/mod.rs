@@ -1,43 +1,57 @@
 //! The command line of `planc`.
 
 mod arguments;
+mod compile;
+mod manual;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use planc_front::Schemas;
-use planc_plan::{SourceFile, Sources};
-use planrun::{Destination, Locations, TableSchema};
+use planc_plan::{Diagnostic, SourceFile, Sources};
+use planrun::cli::{DataOptions, MessageFormat, check_outputs, report_json};
+use planrun::{Destination, Fault, Locations, TableSchema};
 use planrun_abi::TableOptions;
 
 use self::arguments::{Arguments, Command, Input};
 use crate::error::within;
-use crate::{Emit, Error, Options, Project, Result, Source, Targets, analyze};
+use crate::{Emit, Error, Inspection, Options, Project, Result, Source, analyze, inference};
 
 /// All of `planc`.
 pub fn main() -> ExitCode {
-    let command = Arguments::parse().command;
+    let Arguments { command, message_format } = Arguments::parse();
     planrun::cli::prepare_process();
     match crate::with_deep_stack(|| execute(command)) {
         Ok(()) => ExitCode::SUCCESS,
-        Err(Error::Other(error)) => planrun::cli::report(&error),
-        Err(ref error @ Error::Mistake(ref diagnostic, ref sources)) => {
-            // Nothing is left to tell of a failure to write this.
-            let _ = writeln!(anstream::stderr(), "{}", diagnostic.render(sources, true));
-            ExitCode::from(error.fault() as u8)
-        }
+        Err(Error::Other(error)) => message_format.report(&error),
+        Err(Error::Mistake(diagnostic, sources)) => report_mistake(message_format, &diagnostic, &sources),
     }
+}
+
+fn report_mistake(format: MessageFormat, diagnostic: &Diagnostic, sources: &Sources) -> ExitCode {
+    if format == MessageFormat::Human {
+        // Nothing is left to tell of a failure to write this.
+        let _ = writeln!(anstream::stderr(), "{}", diagnostic.render(sources, true));
+        return ExitCode::from(Fault::Plan as u8);
+    }
+    let Diagnostic { message, span, help } = diagnostic;
+    let file = &sources[span.source];
+    let (start, end) = (file.position(span.start), file.position(span.end));
+    let place = serde_json::json!({
+        "file": file.name,
+        "line": start.line,
+        "column": start.column,
+        "end_line": end.line,
+        "end_column": end.column,
+    });
+    report_json(Fault::Plan, message, help.as_deref(), Some(place), &diagnostic.render(sources, false))
 }
 
 fn execute(command: Command) -> Result<()> {
     match command {
-        Command::Compile { input, output, emit, target, cpu } => {
-            let options = Options { targets: Targets::new(target.as_deref(), &cpu)?, analyze: true, ..input.options() };
-            let output = output.map_or_else(|| default_output(&input, emit), Ok)?;
-            write(Some(&output), &Project::open(&input.sources, &options)?.emit(emit)?)
-        }
+        Command::Compile(compile) => compile.execute(),
         Command::Check(input) => check(&input),
         Command::Explain(input) => write(
             None,
@@ -47,7 +61,7 @@ fn execute(command: Command) -> Result<()> {
             let project = Project::open(&input.sources, &input.options())?;
             input.data.check_names(project.tables().iter().map(|table| table.name.as_str()))?;
             let image = planrun::Image::from_bytes(&project.emit(Emit::SharedObject)?)?;
-            Ok(planrun::cli::run(image.plan(plan.as_deref())?, &input.data, &run)?)
+            Ok(planrun::cli::run(image.plan(plan.as_deref())?, &input.data, &run, &project.inputs())?)
         }
         Command::Schema { paths } => {
             let tables =
@@ -56,22 +70,14 @@ fn execute(command: Command) -> Result<()> {
                 tables.map(|table| Ok(planc_front::print_table(&table?) + "\n")).collect::<Result<Vec<_>>>()?;
             write(None, tables.join("\n").as_bytes())
         }
-        Command::Analyze { schemas, data, output } => {
-            let locations = data.locations();
-            write(
-                output.as_deref(),
-                analyze(&tables_to_analyze(&schemas, &locations)?, &locations)?.to_json().as_bytes(),
-            )
+        Command::Analyze { schemas, data, output } => write_statistics(&schemas, &data, output.as_deref()),
+        Command::Inspect { image, json } => {
+            let inspection = Inspection::read(&image)?;
+            write(None, if json { inspection.to_json() } else { inspection.to_string() }.as_bytes())
         }
+        Command::Completions { shell } => write(None, &planrun::cli::completions(shell, Arguments::command())),
+        Command::Man { folder } => manual::write_pages(&folder),
     }
-}
-
-/// `NAME.EXTENSION` beside the only source.
-fn default_output(input: &Input, emit: Emit) -> Result<PathBuf> {
-    let [source] = &input.sources[..] else {
-        return Err(planrun::Error::usage("several sources need a name for their image\nhelp: give one with -o").into());
-    };
-    Ok(source.with_extension(emit.extension()))
 }
 
 fn write(path: Option<&Path>, bytes: &[u8]) -> Result<()> {
@@ -85,7 +91,7 @@ fn check(input: &Input) -> Result<()> {
     let options = input.options();
     let project = Project::open(&input.sources, &options)?;
     project.explain()?;
-    if options.locations.data.is_some() || !options.locations.tables.is_empty() {
+    if options.has_data() {
         for table in project.tables() {
             planrun_tables::check(&table, &planrun_tables::find(&table, &options.locations)?)?;
         }
@@ -96,8 +102,17 @@ fn check(input: &Input) -> Result<()> {
 /// The declaration of a table, from its files: those at `path`, or else those that `locations` gives it.
 fn infer(name: &str, path: Option<&Path>, locations: &Locations) -> Result<TableSchema> {
     let options = TableOptions { path: path.map(|path| path.display().to_string()), ..TableOptions::default() };
-    let files = planrun_tables::find(&TableSchema { name: name.into(), columns: Vec::new(), options }, locations)?;
-    Ok(planrun_tables::infer(name, &files)?)
+    Ok(inference::infer(name, options, locations)?.0)
+}
+
+fn write_statistics(schemas: &[PathBuf], data: &DataOptions, output: Option<&Path>) -> Result<()> {
+    let locations = data.locations();
+    let tables = tables_to_analyze(schemas, &locations)?;
+    let files = tables.iter().map(|table| planrun_tables::find(table, &locations));
+    let files = files.collect::<planrun::Result<Vec<_>>>()?;
+    let inputs = schemas.iter().map(PathBuf::as_path).chain(files.iter().flat_map(|files| files.paths()));
+    check_outputs(output.as_slice(), &inputs.collect::<Vec<_>>())?;
+    write(output, analyze(&tables, &locations)?.to_json().as_bytes())
 }
 
 /// The tables that schema files declare, or without any, all that there are files for.

@@ -45,6 +45,9 @@ pub struct RunOptions {
     /// Spill to temporary files beyond SIZE, such as 512MiB or 2GB [default: most of the memory]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     pub memory_limit: Option<usize>,
+    /// Write a rule for make or ninja that lists what the output was made from
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, requires = "output")]
+    pub depfile: Option<PathBuf>,
     /// List the rows read from each file, on standard error
     #[arg(short, long)]
     pub verbose: bool,
