@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use planc_catalog::{self as catalog, Arg};
 use planc_plan::{
-    ColumnId, Diagnostic, Expr, Frame, FrameBound, FrameUnit, Node, Op, Result, SortKey, Span, Window, WindowCall,
-    WindowFunction,
+    AggregateFunction, ColumnId, Diagnostic, Expr, Frame, FrameBound, FrameUnit, Node, Op, Result, SortKey, Span,
+    Window, WindowCall, WindowFunction,
 };
 use planrun_abi::{SqlType, Value};
 use sqlparser::ast::{self, NamedWindowExpr, NullTreatment, WindowFrameBound, WindowFrameUnits, WindowType};
@@ -34,6 +34,11 @@ pub struct PendingWindow {
 }
 
 impl PendingWindow {
+    /// A call that will define `column`.
+    pub fn new(partition: Vec<Expr>, order: Vec<SortKey>, column: ColumnId, call: WindowCall, span: Span) -> Self {
+        Self { partition, order, column, call, span }
+    }
+
     /// Every expression in it.
     pub fn exprs_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
         self.partition.iter_mut().chain(self.order.iter_mut().map(|key| &mut key.expr)).chain(self.call.exprs_mut())
@@ -93,6 +98,7 @@ impl Binder<'_, '_> {
         } else {
             None
         };
+        let is_ordered = !modifiers.order.is_empty();
         let value = match special {
             Some((mut function, ty)) => {
                 if let WindowFunction::Nth { backwards, .. } = &mut function {
@@ -101,7 +107,11 @@ impl Binder<'_, '_> {
                 self.define_window(&spec, name, function, ty, call.span)
             }
             None if ignore_nulls => return Err(Diagnostic::new(call.span, format!("`{name}` takes no IGNORE NULLS"))),
-            None if call.is_aggregate() => call.typed(args, modifiers, &mut |part| {
+            None if call.is_aggregate() => call.typed(args, modifiers, &mut |mut part| {
+                // Without an order of its own, text is joined in that of the frame.
+                if !is_ordered && part.function == AggregateFunction::StringAgg {
+                    part.order.clear();
+                }
                 let ty = part.ty;
                 self.define_window(&spec, name, WindowFunction::Aggregate(part), ty, call.span)
             })?,
@@ -223,7 +233,7 @@ fn counts(offsets: Vec<Arg>) -> Result<Vec<Expr>> {
 }
 
 /// The offsets of a RANGE frame: INTERVALs for a key that is a time, and otherwise of one type with the key.
-fn distances(offsets: Vec<Arg>, order: &mut [SortKey], span: Span) -> Result<Vec<Expr>> {
+pub fn distances(offsets: Vec<Arg>, order: &mut [SortKey], span: Span) -> Result<Vec<Expr>> {
     let key = match order {
         _ if offsets.is_empty() => return Ok(Vec::new()),
         [key] => &mut key.expr,
