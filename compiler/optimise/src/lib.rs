@@ -16,6 +16,7 @@ mod joins;
 mod nodes;
 mod nullable;
 mod order;
+mod padding;
 mod projections;
 mod prune;
 mod pushdown;

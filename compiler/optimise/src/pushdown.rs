@@ -8,7 +8,7 @@ use planc_plan::{ColumnId, Columns, Comparison, Expr, ExprKind, Join, JoinKind, 
 
 use crate::exprs::{ColumnSet, ExprExt, equal_means_identical, given_by, null};
 use crate::nodes::{NodeExt, empty, face_left, rewrite_roots, swap_sides};
-use crate::simplify;
+use crate::{padding, simplify};
 
 /// A predicate stays above a projection rather than grow by more expressions than this.
 const MOST_GROWTH: usize = 200;
@@ -53,19 +53,6 @@ pub fn push(columns: &mut Columns, mut node: Node, conjuncts: Vec<Expr>) -> Node
         _ => Vec::new(),
     };
     node.map_inputs(|input| push(columns, input, passed.clone())).filter(conjuncts)
-}
-
-/// Whether `conjunct` cannot be true of a row in which all of `columns` are NULL.
-pub fn rejects_nulls(conjunct: &Expr, columns: &ColumnSet) -> bool {
-    let mut padded = conjunct.clone();
-    padded.rewrite(&mut |expr| match &expr.kind {
-        ExprKind::Column(column) if columns.contains(column) => *expr = null(expr.ty, expr.span),
-        ExprKind::In(operand, list) if operand.is_null_literal() && !list.is_empty() => {
-            *expr = null(expr.ty, expr.span)
-        }
-        _ => {}
-    });
-    simplify::is_never(&simplify::conjuncts(vec![padded]))
 }
 
 /// Takes out the conjuncts that `may_move`, except those that can fail and would leave a guard behind.
@@ -113,6 +100,12 @@ fn into_join(columns: &mut Columns, mut node: Node, mut above: Vec<Expr>) -> Nod
         to_right.extend(join.on.extract_if(.., |conjunct| safe_over(&right, conjunct)));
     }
     join.on.extend(nearest);
+    if matches!(join.kind, Inner | Semi) {
+        padding::reject_below(&mut join.left, &join.on);
+    }
+    if matches!(join.kind, Inner | Semi | Left | Anti | Mark(_)) {
+        padding::reject_below(&mut join.right, &join.on);
+    }
     match join.kind {
         Left | Mark(_) => to_left.extend(movable(&mut above, |conjunct| conjunct.is_over(&left))),
         Semi | Anti | AsOf { .. } => to_left.extend(movable(&mut above, |conjunct| safe_over(&left, conjunct))),
@@ -132,15 +125,11 @@ fn into_join(columns: &mut Columns, mut node: Node, mut above: Vec<Expr>) -> Nod
 /// values of the columns that it then no longer gives.
 fn narrow(columns: &mut Columns, join: &mut Join, above: &mut Vec<Expr>) -> Vec<(ColumnId, Expr)> {
     use JoinKind::*;
-    let (left, right) = (&given_by(&join.left), &given_by(&join.right));
-    let rejects = |side| above.iter().any(|conjunct| conjunct.touches(side) && rejects_nulls(conjunct, side));
+    padding::reject(join, above);
     let mut padding = Vec::new();
     match join.kind {
-        Full if rejects(left) => join.kind = if rejects(right) { Inner } else { Left },
-        Full if rejects(right) => join.kind = Right,
-        Left if rejects(right) => join.kind = Inner,
-        AsOf { outer: true } if rejects(right) => join.kind = AsOf { outer: false },
         Left => {
+            let right = given_by(&join.right);
             // A key of an equality is NULL only in padding.
             let is_key = |operand: &Expr| {
                 let equates = |conjunct: &Expr| matches!(&conjunct.kind, ExprKind::Compare(Comparison::Equal, pair) if pair.contains(operand));

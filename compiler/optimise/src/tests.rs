@@ -103,6 +103,8 @@ snapshots! {
     grouping_sets_repeat: "grouping sets", "SELECT town, mode(size) FROM shops GROUP BY ROLLUP (town)";
     pushdown_narrows_outer_join: "pushdown",
         "SELECT units FROM sales LEFT JOIN shops ON shop = id WHERE size > 2 AND units < 9";
+    pushdown_narrows_under_join: "pushdown",
+        "SELECT units FROM sales LEFT JOIN shops s ON shop = s.id JOIN items i ON size = i.id";
     pushdown_finds_anti_join: "pushdown", "SELECT units FROM sales LEFT JOIN shops ON shop = id WHERE id IS NULL";
     pushdown_keeps_guard: "pushdown",
         "SELECT * FROM (SELECT shop, count(*) n FROM sales GROUP BY shop) WHERE n > 1 AND 9 // shop > 1 AND shop < 5";
