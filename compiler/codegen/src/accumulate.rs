@@ -10,7 +10,7 @@ use planrun_abi::{Failure, Physical, Runtime, Value};
 
 use crate::frame::{Frame, READ_ONLY, STATE, load_field};
 use crate::term::plain;
-use crate::{collect, first, float_sum, moment};
+use crate::{collect, first, float_sum, moment, sketch};
 
 /// Adds the row in hand to the accumulators in the row at `group`.
 pub fn update_all<'c>(
@@ -82,6 +82,7 @@ pub fn merge<'c>(
             let values: Vec<_> = keys.iter().map(|(field, key)| load_field(code, from, *field, key.facts)).collect();
             first::offer(code, None, keys, into, &values, code.not(seen(code, accumulator, into)));
         }),
+        Method::Sketch(at) => sketch::merge(code, code.at(into, at), code.at(from, at)),
         Method::Moments(ref moments) => moment::merge(code, frame, moments, into, from),
         Method::Collected(ref collected) => code.when(counts, || collect::merge(code, frame, collected, into, from)),
         Method::Extreme { value: offset, .. } => keep_extreme(code, None, accumulator, into, &value(offset), counts),
@@ -120,6 +121,9 @@ pub fn finish<'c>(
             // Until a row has counted, the value is zeros, and so NULL.
             let (field, key) = keys.last().expect("the value is a key");
             return load_field(code, group, *field, key.facts);
+        }
+        Method::Sketch(at) => {
+            code.call(frame.runtime(code, offset_of!(Runtime, sketch_estimate)), &[code.at(group, at)], Ty::I64)
         }
         Method::Moments(ref moments) => return moment::finish(code, frame, moments, group),
         Method::Collected(ref collected) => {
@@ -160,6 +164,7 @@ fn add<'c>(
             let values = [&args[1..], &args[..1]].concat();
             first::offer(code, Some(frame), keys, group, &values, code.not(seen(code, accumulator, group)));
         }),
+        Method::Sketch(at) => sketch::add(code, code.at(group, at), &args[0], counts),
         Method::Moments(ref moments) => code.when(counts, || moment::add(code, frame, moments, group, args)),
         Method::Collected(ref collected) => code.when(counts, || collect::add(code, frame, collected, group, args)),
     }

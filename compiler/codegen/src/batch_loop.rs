@@ -11,6 +11,9 @@ use crate::find::Finder;
 use crate::frame::{Frame, STATE, store_field};
 use crate::{accumulate, term, window};
 
+/// A total of this many bytes has no hope of living in registers.
+const LARGEST_COPIED: usize = 256;
+
 pub fn emit<'c>(code: &Code<'_, 'c>, frame: &mut Frame<'_, 'c>, body: &Loop) {
     match &body.actions[..] {
         [Action::Find { hash, keys, width, adopt, group }] => {
@@ -20,6 +23,10 @@ pub fn emit<'c>(code: &Code<'_, 'c>, frame: &mut Frame<'_, 'c>, body: &Loop) {
             let row = frame.address(code, *group);
             accumulate::update_all(code, frame, calls, row);
         }),
+        [Action::Update { group: None, width: LARGEST_COPIED.., calls }] => {
+            let state = frame.context_field(code, Ty::Ptr, offset_of!(Context, state));
+            frame.for_each_row(code, |frame| accumulate::update_all(code, frame, calls, state));
+        }
         [Action::Update { group: None, width, calls }] => {
             // A copy on the stack can live in registers for the whole batch.
             let (state, copy) = (frame.context_field(code, Ty::Ptr, offset_of!(Context, state)), code.stack(*width));

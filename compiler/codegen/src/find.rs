@@ -11,7 +11,7 @@ use planrun_abi::{Context, GroupTable, Page, Runtime, SlotId};
 use crate::frame::{Frame, load_field, store_field};
 
 /// A group's row is fetched this many rows ahead, and its directory entry twice as many.
-const AHEAD: i64 = 12;
+const AHEAD: i64 = 20;
 
 /// The loop that finds groups, with the parts of the table that it keeps in registers.
 pub struct Finder<'a, 'c> {
@@ -98,7 +98,10 @@ impl<'a, 'c> Finder<'a, 'c> {
         });
         frame.row = row;
         code.prefetch(far);
-        code.prefetch(code.bitcast(code.and(code.load(Ty::I64, near), code.i64(!GroupTable::TAG as i64)), Ty::Ptr));
+        let group = code.bitcast(code.and(code.load(Ty::I64, near), code.i64(!GroupTable::TAG as i64)), Ty::Ptr);
+        // A row can straddle two cache lines.
+        code.prefetch(group);
+        code.prefetch(code.at(group, self.width.min(64) - 1));
     }
 
     /// The row that becomes the group of a key which has none.

@@ -64,7 +64,7 @@ pub fn merger(call: &AggregateCall) -> Option<AggregateFunction> {
         _ if call.distinct || can_overflow(call) => None,
         Count => Some(Sum),
         Sum | Min | Max | BitAnd | BitOr | BitXor => Some(call.function),
-        First | Moment(_) | QuantileCont | QuantileDisc | Mode | StringAgg => None,
+        Sketch | First | Moment(_) | QuantileCont | QuantileDisc | Mode | StringAgg => None,
     }
 }
 

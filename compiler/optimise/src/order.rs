@@ -5,10 +5,10 @@
 //! are dropped.
 
 use planc_plan::{
-    AggregateFunction, ColumnId, Expr, ExprKind, FrameUnit, Node, Op, Plan, Sort, SortKey, Subquery, WindowCall,
-    WindowFunction,
+    AggregateFunction, Column, ColumnId, Expr, ExprKind, FrameUnit, Node, Op, Plan, Sort, SortKey, Subquery,
+    WindowCall, WindowFunction,
 };
-use planrun_abi::Id;
+use planrun_abi::{ColumnSchema, Id, POSITION_COLUMN, SqlType};
 
 use crate::exprs::{ExprExt, column, given_by, unique};
 use crate::nodes::{NodeExt, define_for, pass_on};
@@ -56,7 +56,7 @@ impl Settler<'_> {
         let given = given_by(&node);
         let used = unique(used.into_iter().filter(|column| given.contains(column)));
         let loses_order = need != Need::None && !self.can_keep_order(&node);
-        if loses_order && let Some(keys) = self.sort_keys(&mut node) {
+        if loses_order && let Some(keys) = self.sort_keys(&mut node, need) {
             let sorted =
                 Node { span: node.span, rows: None, op: Box::new(Op::Sort(Sort { input: node, keys, ties: None })) };
             return self.node(sorted, used, need);
@@ -122,8 +122,8 @@ impl Settler<'_> {
         }
     }
 
-    /// The keys of the sort whose order `node` should keep, if there is one, as columns that `node` then gives.
-    fn sort_keys(&mut self, node: &mut Node) -> Option<Vec<SortKey>> {
+    /// The keys of the sort or scan whose order `node` should keep, if there is one, as columns that `node` then gives.
+    fn sort_keys(&mut self, node: &mut Node, need: Need) -> Option<Vec<SortKey>> {
         let keys = match &mut *node.op {
             Op::Sort(Sort { input, keys, .. }) => {
                 let mut computed = Vec::new();
@@ -135,7 +135,18 @@ impl Settler<'_> {
                 *input = input.take().extend(&self.plan.columns, computed);
                 keys.clone()
             }
-            Op::Filter { input, .. } | Op::Project { input, .. } | Op::Limit { input, .. } => self.sort_keys(input)?,
+            Op::Filter { input, .. } | Op::Project { input, .. } | Op::Limit { input, .. } => {
+                self.sort_keys(input, need)?
+            }
+            Op::Scan { table, columns } if need == Need::Total => {
+                let schema = &mut self.plan.tables[*table].schema;
+                let (name, ty) = (POSITION_COLUMN.to_string(), SqlType::BigInt);
+                *schema = schema.as_stored();
+                let id = self.plan.columns.push(Column { name: "position".into(), ty });
+                columns.push((id, schema.columns.len()));
+                schema.columns.push(ColumnSchema { name, ty, nullable: false });
+                vec![SortKey::ascending(column(&self.plan.columns, id, node.span))]
+            }
             _ => return None,
         };
         pass_on(&self.plan.columns, node, keys.iter().flat_map(|key| key.expr.columns()).collect());

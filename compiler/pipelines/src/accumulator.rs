@@ -1,7 +1,7 @@
 //! The state of each aggregate function. All of it starts as zeros.
 
 use planc_plan::{AggregateCall, AggregateFunction, Expr, Facts, Moment, Result, SortKey, Span};
-use planrun_abi::{Collection, FloatSum, Physical, RowLayout, SqlType, Str};
+use planrun_abi::{Collection, FloatSum, Physical, RowLayout, Sketch, SqlType, Str};
 
 use crate::OrderKey;
 use crate::layout::{Field, Layout};
@@ -33,6 +33,8 @@ pub enum Method {
         /// Enough that no number of rows that could be added overflows it.
         high_bits: u32,
     },
+    /// A [`Sketch`].
+    Sketch(usize),
     /// A [`FloatSum`].
     FloatSum(usize),
     /// The least or the greatest value so far.
@@ -142,6 +144,7 @@ impl Accumulator {
             function @ (AggregateFunction::BitAnd | AggregateFunction::BitOr | AggregateFunction::BitXor) => {
                 (Method::Bits(layout.value(call.ty.physical()), function), any)
             }
+            AggregateFunction::Sketch => (Method::Sketch(layout.bytes(size_of::<Sketch>())), Facts::of(call.ty, false)),
             AggregateFunction::First => {
                 let keys = call.order.iter().cloned().chain([SortKey::ascending(call.args[0].clone())]);
                 (Method::First(keys.map(|key| ordered_field(layout, key)).collect()), Facts::of(call.ty, true))

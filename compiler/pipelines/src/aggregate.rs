@@ -7,7 +7,7 @@ use crate::layout::{Field, Layout};
 use crate::list::{Fields, Stored, bind_fields};
 use crate::lowering::{Lowering, Needed, Sieve, copied, renamed, rows, with_columns_of};
 use crate::stream::Stream;
-use crate::{Accumulator, Action, Body, Place, Term};
+use crate::{Accumulator, Action, Body, Collected, Method, Place, Term};
 
 /// Aggregates with their state. Calls that prove to be equal share it.
 #[derive(Default)]
@@ -152,6 +152,10 @@ impl Lowering<'_> {
             heat,
             Body::Merge(all.distinct.iter().map(|(_, accumulator)| accumulator.clone()).collect()),
         );
-        Ok(Accumulation { update, merge })
+        let word_collections = all.distinct.iter().filter_map(|(_, accumulator)| match &accumulator.method {
+            Method::Collected(Collected { collection, is_borrowed: false, record: None, .. }) => Some(*collection),
+            _ => None,
+        });
+        Ok(Accumulation { update, merge, word_collections: word_collections.collect() })
     }
 }

@@ -44,6 +44,8 @@ pub enum AggregateFunction {
     BitOr,
     /// The bits that are set in an odd number of integers.
     BitXor,
+    /// An estimate of how many values differ, a BIGINT. 0 over no rows.
+    Sketch,
     /// A statistic of one or two DOUBLEs.
     Moment(Moment),
     /// The interpolated value of a DOUBLE at a fraction. The fraction is a constant DOUBLE, the second argument.

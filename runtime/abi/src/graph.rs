@@ -399,6 +399,8 @@ pub struct Accumulation {
     pub update: Call,
     /// Adds the rows at the addresses in its second vector to those in its first.
     pub merge: KernelId,
+    /// The offset of each [`Collection`](crate::Collection) of words.
+    pub word_collections: Vec<usize>,
 }
 
 /// A sort.

@@ -77,6 +77,8 @@ pub struct Runtime {
         products: *const FloatSum,
         divisor: f64,
     ) -> f64,
+    /// How many different values a sketch has seen, about.
+    pub sketch_estimate: unsafe extern "C-unwind" fn(sketch: *const Sketch) -> i64,
     /// Makes room in a collection for `more` bytes.
     pub collection_reserve: unsafe extern "C-unwind" fn(context: *mut Context, into: *mut Collection, more: u64),
     /// Adds a copy of a record and its strings to a collection.
@@ -100,6 +102,10 @@ pub struct Runtime {
     ),
 }
 
+/// The registers of a HyperLogLog. The low bits of a value's hash pick one, which keeps the most leading zeros of any
+/// such hash, plus 1.
+pub type Sketch = [u8; 4096];
+
 /// The values that an aggregate keeps until it ends, in no particular order.
 ///
 /// They are 64-bit words, or records that are each followed by their long strings.
@@ -112,6 +118,8 @@ pub struct Collection {
     pub used: u64,
     /// The values.
     pub count: u64,
+    /// 0, or the runtime's note of further words that it has moved to disk. The note holds for the whole run.
+    pub shelved: u64,
 }
 
 /// The layout of a collection's records: their width, the number of their strings, and the offset of each.

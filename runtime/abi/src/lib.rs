@@ -22,7 +22,7 @@ pub use graph::*;
 pub use id::{Id, IdVec};
 pub use image::*;
 pub use kernel::*;
-pub use schema::{ColumnSchema, FileFormat, TableOptions, TableSchema};
+pub use schema::{ColumnSchema, FileFormat, POSITION_COLUMN, TableOptions, TableSchema};
 pub use search::{Search, TableOrder};
 pub use string::Str;
 pub use types::{Physical, SqlType};

@@ -4,6 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::SqlType;
 
+/// A table's last column may have this name. It is in no file: it is a BIGINT that grows from each row to the next,
+/// by which the optimiser restores the order of rows that have passed through a join.
+pub const POSITION_COLUMN: &str = "@position";
+
 /// A declared table: the contract that each of its files must meet.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TableSchema {
@@ -70,6 +74,15 @@ pub enum FileFormat {
     JsonLines,
     /// An Excel workbook.
     Xlsx,
+}
+
+impl TableSchema {
+    /// The table as its files hold it, without a [`POSITION_COLUMN`].
+    pub fn as_stored(&self) -> Self {
+        let mut stored = self.clone();
+        stored.columns.pop_if(|last| last.name == POSITION_COLUMN && last.ty == SqlType::BigInt);
+        stored
+    }
 }
 
 impl FileFormat {

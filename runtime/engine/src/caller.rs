@@ -12,7 +12,7 @@ use planrun_functions::Scratch;
 
 use crate::execution::Execution;
 use crate::float_sum;
-use crate::groups::{GroupMemory, collection};
+use crate::groups::{GroupMemory, collection, sketch};
 use crate::rows::Row;
 
 static RUNTIME: Runtime = Runtime {
@@ -23,6 +23,7 @@ static RUNTIME: Runtime = Runtime {
     float_sum_merge: float_sum::merge,
     float_sum_value: float_sum::value,
     covariance: float_sum::covariance,
+    sketch_estimate: sketch::estimate,
     collection_reserve: collection::reserve,
     collection_push: collection::push,
     collection_merge: collection::merge,
@@ -173,6 +174,8 @@ fn global(value: &Value, ty: SqlType) -> Global {
     Global { value: value.to_cell(ty), outcome: if *value == Value::Null { Outcome::Null } else { Outcome::Value } }
 }
 
+/// Its fixed name is for a debugger to break on.
+#[unsafe(export_name = "planc_raise")]
 unsafe extern "C-unwind" fn raise(site: u32, failure: Failure, detail: u32) -> ! {
     resume_unwind(Box::new(Thrown::Raised { site, failure, detail }))
 }

@@ -19,6 +19,7 @@ mod memory;
 mod origin;
 mod output;
 mod overflow;
+mod position;
 mod recursion;
 mod rows;
 mod schedule;
@@ -75,7 +76,7 @@ impl Program {
     /// # Safety
     /// `kernels` are the addresses of the functions that planc generated for `plan`, in order. They suit this CPU,
     /// and stay mapped while the program lives.
-    pub unsafe fn new(plan: PlanManifest, kernels: &[*const ()]) -> Result<Self> {
+    pub unsafe fn new(mut plan: PlanManifest, kernels: &[*const ()]) -> Result<Self> {
         let find = |symbol: &String| {
             let named =
                 |native: &&planrun_functions::Native| symbol.starts_with(native.name) && native.symbol() == *symbol;
@@ -84,6 +85,7 @@ impl Program {
         };
         let natives =
             plan.kernels.iter().map(|kernel| kernel.natives.iter().map(find).collect()).collect::<Result<_>>()?;
+        plan.tables.iter_mut().for_each(|table| *table = table.as_stored());
         let tables = plan.tables.iter().cloned().map(Arc::new).collect();
         let kernels = kernels.iter().map(|kernel| kernel.expose_provenance()).collect();
         Ok(Self { plan, tables, kernels, natives })

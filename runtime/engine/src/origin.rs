@@ -10,6 +10,7 @@ use planrun_batch::{Bound, Part, Scan, ScanColumn, Source};
 use crate::caller::{Caller, catch};
 use crate::execution::{Execution, Needs};
 use crate::lock;
+use crate::position::Positioned;
 use crate::rows::Row;
 use crate::schedule::Schedule;
 use crate::worker::Worker;
@@ -61,13 +62,18 @@ impl Execution<'_> {
             declared: column.declared,
             converter: column.converter.map(|kernel| self.program.converter(kernel)),
         };
-        let bounds = bounds.iter().map(|bound| self.bound(bound, needs)).collect::<Result<Vec<_>>>()?;
+        let schema = &self.program.tables[*table];
+        let is_stored = |declared: usize| declared < schema.columns.len();
+        let bounds = bounds.iter().filter(|bound| is_stored(bound.declared)).map(|bound| self.bound(bound, needs));
         let scan = Scan {
-            table: Arc::clone(&self.program.tables[*table]),
-            columns: columns.iter().map(column).collect(),
-            bounds: bounds.into_iter().flatten().collect(),
+            table: Arc::clone(schema),
+            columns: columns.iter().filter(|column| is_stored(column.declared)).map(column).collect(),
+            bounds: bounds.filter_map(Result::transpose).collect::<Result<_>>()?,
         };
-        let source = self.tables.open(*table, scan)?;
+        let mut source = self.tables.open(*table, scan)?;
+        if let Some(position) = columns.iter().position(|column| !is_stored(column.declared)) {
+            source = Box::new(Positioned::new(source, position));
+        }
         needs.rows = source.rows();
         Ok(Some(source))
     }

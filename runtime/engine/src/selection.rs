@@ -25,37 +25,36 @@ static POSITIONS: [[u8; 8]; 256] = {
 
 /// Rows of a batch, in increasing order.
 pub struct Selection {
+    /// The room beyond a batch lets eight rows be written at a time.
     rows: Box<[u32; 2 * BATCH_ROWS]>,
-    flags: Box<[u8; BATCH_ROWS]>,
     len: usize,
 }
 
 impl Selection {
     pub fn new() -> Self {
-        Self { rows: Box::new([0; _]), flags: Box::new([0; _]), len: 0 }
+        Self { rows: Box::new([0; _]), len: 0 }
     }
 
     /// Selects the rows whose item passes a test.
     #[inline(always)]
-    pub fn select<T: Copy>(&mut self, items: &[T], passes: impl Fn(T) -> bool) {
-        vectorised(
+    pub fn select<T: Copy>(&mut self, items: &[T], passes: impl Fn(T) -> bool + Copy) {
+        self.select_by_eights(
+            items,
             #[inline(always)]
-            || {
-                self.flags.iter_mut().zip(items).for_each(|(flag, &item)| *flag = passes(item).into());
-            },
+            move |items| items.iter().rev().fold(0, |bits, &item| 2 * bits + u8::from(passes(item))),
         );
-        self.len = positions(&self.flags[..], items.len(), &mut self.rows);
     }
 
     /// Selects the rows whose item differs from the one before it.
     pub fn select_changes<T: Copy + Eq>(&mut self, items: &[T]) {
-        self.flags[0] = 1;
-        let pairs = self.flags[1..].iter_mut().zip(items.iter().zip(items.iter().skip(1)));
-        vectorised(
-            #[inline(always)]
-            || pairs.for_each(|(flag, (before, item))| *flag = (before != item).into()),
-        );
-        self.len = positions(&self.flags[..], items.len(), &mut self.rows);
+        self.len = items.len().min(1);
+        self.rows[0] = 0;
+        let (rows, mut len) = (&mut *self.rows, self.len);
+        for (pair, row) in items.windows(2).zip(1..) {
+            rows[len % BATCH_ROWS] = row;
+            len += usize::from(pair[0] != pair[1]);
+        }
+        self.len = len;
     }
 
     /// Selects, of the first `rows`, those where a column of bytes is 1.
@@ -64,10 +63,48 @@ impl Selection {
             Some((dictionary, codes)) => {
                 let flags = dictionary.values().data::<u8>();
                 // SAFETY: the codes in use index their dictionary.
-                self.select(&codes[..rows], |code| unsafe { *flags.get_unchecked(code as usize) } != 0);
+                let flag = move |code: u32| unsafe { *flags.get_unchecked(code as usize) };
+                self.select_by_eights(
+                    &codes[..rows],
+                    #[inline(always)]
+                    move |codes| codes.iter().rev().fold(0, |bits, &code| 2 * bits + flag(code)),
+                );
             }
-            None => self.len = positions(column.flat().data(), rows, &mut self.rows),
+            None => self.select_by_eights(
+                &column.flat().data::<u8>()[..rows],
+                #[inline(always)]
+                |flags| {
+                    let mut eight = [0; 8];
+                    eight[..flags.len()].copy_from_slice(flags);
+                    // The product gathers the low bit of each byte into the top byte.
+                    (u64::from_le_bytes(eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
+                },
+            ),
         }
+    }
+
+    /// Selects by a function that gives a bit for each of up to eight items.
+    #[inline(always)]
+    fn select_by_eights<T>(&mut self, items: &[T], bits: impl Fn(&[T]) -> u8 + Copy) {
+        let out = &mut *self.rows;
+        self.len = vectorised(
+            #[inline(always)]
+            move || {
+                // Local copies, which the stores below cannot be taken to change.
+                let (out, bits, (eights, rest)) = (out, bits, items.as_chunks::<8>());
+                let (mut len, mut first) = (0, 0);
+                let mut push = |bits: u8| {
+                    let rows = POSITIONS[usize::from(bits)].map(|position| first + u32::from(position));
+                    out[len..len + 8].copy_from_slice(&rows);
+                    (len, first) = (len + bits.count_ones() as usize, first + 8);
+                };
+                for eight in eights {
+                    push(bits(eight));
+                }
+                push(bits(rest));
+                len
+            },
+        );
     }
 }
 
@@ -77,29 +114,6 @@ impl Deref for Selection {
     fn deref(&self) -> &[u32] {
         &self.rows[..self.len]
     }
-}
-
-/// Lists the ones among the first `count` of `flags`, which are all 0 or 1, and returns how many there are.
-fn positions(flags: &[u8], count: usize, out: &mut [u32; 2 * BATCH_ROWS]) -> usize {
-    vectorised(
-        #[inline(always)]
-        || {
-            let (eights, rest) = flags[..count].as_chunks::<8>();
-            let mut len = 0;
-            for (index, eight) in eights.iter().enumerate() {
-                // The product gathers the low bit of each byte into the top byte.
-                let bits = u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-                let rows = POSITIONS[bits as usize].map(|position| index as u32 * 8 + u32::from(position));
-                out[len % BATCH_ROWS..][..8].copy_from_slice(&rows);
-                len += bits.count_ones() as usize;
-            }
-            for (index, &flag) in rest.iter().enumerate() {
-                out[len] = (eights.len() * 8 + index) as u32;
-                len += usize::from(flag);
-            }
-            len
-        },
-    )
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! Counts, sums, means and extremes.
 
-use planc_plan::AggregateFunction::{BitAnd, BitOr, BitXor, Count, Max, Min, Sum};
+use planc_plan::AggregateFunction::{BitAnd, BitOr, BitXor, Count, Max, Min, Sketch, Sum};
 use planc_plan::Primitive::{Divide, DivideExactly};
 use planc_plan::{Comparison, Expr, Result};
 use planrun_abi::SqlType::{self, *};
@@ -20,6 +20,11 @@ pub(super) fn declare(all: &mut Aggregates) {
         group.modifiers.distinct = true;
         Ok(group.count(&value))
     });
+    all.add(
+        "estimate_distinct(value ANY) BIGINT",
+        "About how many values differ, usually within 2%, in 4 KiB for each group.",
+        |_, group, [value]| Ok(group.compute(Sketch, [value], SqlType::BigInt)),
+    );
     all.add(
         "sum fsum kahan_sum sumkahan(x NUMBER) NUMBER",
         "The sum: BIGINT up to INTEGER, DECIMAL(38,s) for other exact numbers, and DOUBLE for floats.",

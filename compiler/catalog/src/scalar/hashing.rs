@@ -20,9 +20,6 @@ pub(super) fn declare(all: &mut Scalars) {
             at.call_as("_combine_hashes", hashes.collect::<Result<Vec<_>>>()?, Decimal { precision: 20, scale: 0 })
         },
     );
-    all.add("signed_hash(value ANY) BIGINT", "The bits of `hash` as a BIGINT, and NULL for NULL.", |at, [value]| {
-        hash(at, value)
-    });
     all.forward(
         "to_base(number BIGINT, base BIGINT, digits BIGINT = 0) VARCHAR",
         "The number in a base from 2 to 36, with at least so many digits.",

@@ -137,12 +137,24 @@ fn rank(ranks: &[u32], (index, word, bit): (usize, u64, u32)) -> usize {
 #[inline(always)]
 fn find_dense<T: Copy + Into<i64>>(bitmap: &Bitmap, ranks: &[u32], heads: &[u64], words: &[T], found: &mut [Row]) {
     let locate = bitmap.locator();
+    let found = &mut found[..words.len()];
     let places = found.iter_mut().zip(words).map(|(found, &word)| (found, locate(word.into())));
     if ranks.is_empty() {
         places.for_each(|(found, (_, word, bit))| *found = Row(PRESENT.0 * (word >> bit & 1) as usize));
     } else {
+        // Each step has a pass of its own, so that its cache misses overlap.
+        let is_large = heads.len() > CACHED_ENTRIES;
         for (found, place @ (_, word, bit)) in places {
-            *found = Row(heads[rank(ranks, place) * (word >> bit & 1) as usize] as usize);
+            found.0 = rank(ranks, place) * (word >> bit & 1) as usize;
+            if is_large {
+                prefetch(heads.as_ptr().addr() + 8 * found.0);
+            }
+        }
+        for found in found {
+            *found = Row(heads[found.0] as usize);
+            if is_large {
+                prefetch(found.0);
+            }
         }
     }
 }

@@ -182,14 +182,14 @@ impl Worker<'_> {
         match set {
             KeySet::Bitmap(bitmap) => {
                 let locate = bitmap.locator();
-                with_integers!(values, rows, |keys| self.selection.select(keys, |key| {
+                with_integers!(values, rows, |keys| self.selection.select(keys, move |key| {
                     let (_, word, bit) = locate(widen(key));
                     word >> bit & 1 == 1
                 }))
             }
             KeySet::Bloom(words) => {
                 let words = &**words;
-                with_integers!(values, rows, |keys| self.selection.select(keys, |key| {
+                with_integers!(values, rows, |keys| self.selection.select(keys, move |key| {
                     let (word, bits) = bloom(widen(key), words.len());
                     words[word] & bits == bits
                 }))
