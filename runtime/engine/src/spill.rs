@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use planrun_abi::{Error, Result, RowLayout, Str};
+use planrun_abi::{Error, GroupTable, Result, RowLayout, Str};
 
+use crate::groups::GroupMemory;
 use crate::memory::{pointer, prefetch};
 use crate::rows::{Row, RowStore, Run};
 
@@ -36,18 +37,24 @@ impl SpillFile {
         Self { folder, layout: layout.clone(), file: OnceLock::new(), len: AtomicU64::new(0) }
     }
 
+    pub fn layout(&self) -> &RowLayout {
+        &self.layout
+    }
+
     pub fn width(&self) -> usize {
         self.layout.width
     }
 
-    /// Writes rows, and adds to `extents` where they went.
+    /// Writes the rows of each partition, and adds to its `extents` where they went.
     ///
     /// # Safety
     /// The rows are alive and have this file's layout.
-    pub unsafe fn write(&self, rows: impl Iterator<Item = Row>, extents: &mut Vec<Extent>) -> Result<()> {
+    pub unsafe fn write_partitions(&self, memory: &GroupMemory, extents: &mut Vec<Vec<Extent>>) -> Result<()> {
+        let rows = |partition| (partition, memory.runs(partition).flat_map(|run| run.rows(self.layout.width)));
+        extents.resize(GroupTable::PARTITIONS, Vec::new());
         // SAFETY: the caller vouches for the rows.
-        let written = unsafe { self.write_groups(std::iter::once(((), rows)))? };
-        extents.extend(written.into_iter().map(|((), extent)| extent));
+        let written = unsafe { self.write_groups((0..GroupTable::PARTITIONS).map(rows))? };
+        written.into_iter().for_each(|(partition, extent)| extents[partition].push(extent));
         Ok(())
     }
 
@@ -78,6 +85,14 @@ impl SpillFile {
         }
         self.flush(&mut buffer, &mut written[flushed..])?;
         Ok(written)
+    }
+
+    /// Writes rows that have no strings and lie side by side.
+    pub fn write_plain(&self, rows: &[u8]) -> Result<Vec<Extent>> {
+        let write = |piece: &[u8]| {
+            Ok(Extent { offset: self.append(piece)?, rows: piece.len() / self.layout.width, bytes: piece.len() })
+        };
+        rows.chunks(PIECE_BYTES.next_multiple_of(self.layout.width)).map(write).collect()
     }
 
     /// Writes the rows of an extent again, after they have been read and changed in anything but their strings.
@@ -147,12 +162,18 @@ impl SpillFile {
     /// Writes a buffer at the end of the file, and moves the offsets of its extents there.
     fn flush<Label>(&self, buffer: &mut Vec<u8>, extents: &mut [(Label, Extent)]) -> Result<()> {
         if !buffer.is_empty() {
-            let offset = self.len.fetch_add(buffer.len() as u64, Relaxed);
-            self.file()?.write_all_at(buffer, offset).map_err(|error| self.error("write", &error))?;
+            let offset = self.append(buffer)?;
             extents.iter_mut().for_each(|(_, extent)| extent.offset += offset);
             buffer.clear();
         }
         Ok(())
+    }
+
+    /// Writes bytes at the end of the file, and returns their offset.
+    fn append(&self, bytes: &[u8]) -> Result<u64> {
+        let offset = self.len.fetch_add(bytes.len() as u64, Relaxed);
+        self.file()?.write_all_at(bytes, offset).map_err(|error| self.error("write", &error))?;
+        Ok(offset)
     }
 
     /// Points the long strings of an extent that has just been read at the bytes after its rows.

@@ -6,6 +6,7 @@ use planrun_abi::{Collection, Compare, Context, Error, Result, Shape, Str};
 use planrun_functions::Scratch;
 
 use super::pages::GroupMemory;
+use super::shelf;
 use crate::caller::or_throw;
 use crate::memory::pointer;
 use crate::rows::Row;
@@ -51,10 +52,18 @@ pub unsafe extern "C-unwind" fn merge(context: *mut Context, into: *mut Collecti
     unsafe {
         append(context, into, std::slice::from_raw_parts(start(&*from), (*from).used as usize));
         (*into).count += (*from).count;
+        shelf::merge(&mut *into, &*from);
     }
 }
 
 pub unsafe extern "C-unwind" fn select(words: *mut Collection, rank: u64, out: *mut [i64; 2]) {
+    // SAFETY: the collection's room is alive, and `out` is the caller's own.
+    unsafe {
+        if (*words).shelved != 0 {
+            let in_memory = &(*words).room.bytes()[..(*words).used as usize];
+            return out.write(or_throw(shelf::select(&*words, in_memory, rank)));
+        }
+    }
     // SAFETY: the collection holds `count` words.
     let words = unsafe { std::slice::from_raw_parts_mut(start(&*words).cast::<Word>(), (*words).count as usize) };
     let (_, &mut word, above) = words.select_nth_unstable(rank as usize);

@@ -11,11 +11,15 @@ use crate::caller::Caller;
 use crate::lock;
 use crate::memory::Account;
 use crate::origin::{RowReader, RowSource};
-use crate::rows::{Row, RowList};
+use crate::rows::{Row, RowList, RowStore, Run};
 use crate::spill::{Extent, SpillFile};
 
 /// Partitions are taken together until they have about this many rows.
 const ROWS_PER_MORSEL: usize = 8 << 10;
+/// The bytes that merging takes for each row, beside the row.
+const MERGING_BYTES: usize = 40;
+/// The values of the bits of the hash, next below those of the partition, that pick a slice.
+const MOST_SLICES: usize = 256;
 
 /// Groups in which a key may have several rows, all in one partition. Each morsel is read once.
 pub struct Partitions {
@@ -27,6 +31,8 @@ pub struct Partitions {
     merge: Option<KernelId>,
     width: usize,
     per_morsel: usize,
+    /// The morsels that each partition makes, where a whole one is too large to merge.
+    slices: usize,
     spare: Mutex<Vec<Directory>>,
 }
 
@@ -34,6 +40,7 @@ struct Reader<'a> {
     partitions: &'a Partitions,
     /// Emptied when they have been merged.
     unmerged: Range<usize>,
+    slice: usize,
     /// Holds what was read from disk, and what merging allocates.
     memory: GroupMemory,
     groups: Vec<Row>,
@@ -46,19 +53,22 @@ impl Partitions {
         spill: SpillFile,
         account: Account,
         spec: &GroupsSpec,
-        width: usize,
+        allowance: usize,
     ) -> Self {
         // Long strings and collected values are work too.
-        let rows = shares.iter().map(|(memory, _)| memory.store.size()).sum::<usize>() / width;
+        let rows = shares.iter().map(|(memory, _)| memory.store.size()).sum::<usize>() / spill.width();
         let has_spilled = shares.iter().any(|(_, spilled)| !spilled.is_empty());
         let per_morsel = if has_spilled { 1 } else { ROWS_PER_MORSEL * GroupTable::PARTITIONS / rows.max(1) };
+        let extents = shares.iter().flat_map(|(_, spilled)| spilled).flatten();
+        let on_disk: usize = extents.map(|extent| extent.bytes + MERGING_BYTES * extent.rows).sum();
         Self {
+            slices: (on_disk / GroupTable::PARTITIONS).div_ceil(4 * allowance.max(1)).clamp(1, MOST_SLICES),
+            width: spill.width(),
             shares,
             spill,
             account,
             adopt: spec.adopt.kernel,
             merge: spec.accumulation.as_ref().map(|accumulation| accumulation.merge),
-            width,
             per_morsel: per_morsel.clamp(1, GroupTable::PARTITIONS),
             spare: Mutex::default(),
         }
@@ -67,17 +77,38 @@ impl Partitions {
 
 impl RowSource for Partitions {
     fn morsels(&self) -> usize {
-        GroupTable::PARTITIONS.div_ceil(self.per_morsel)
+        GroupTable::PARTITIONS.div_ceil(self.per_morsel) * self.slices
     }
 
     fn read(&self, morsel: usize) -> Box<dyn RowReader + '_> {
+        let (morsel, slice) = (morsel / self.slices, morsel % self.slices);
         let unmerged = morsel * self.per_morsel..GroupTable::PARTITIONS.min((morsel + 1) * self.per_morsel);
         let memory = GroupMemory::new(&self.account, self.width);
-        Box::new(Reader { partitions: self, unmerged, memory, groups: Vec::new(), read: 0 })
+        Box::new(Reader { partitions: self, unmerged, slice, memory, groups: Vec::new(), read: 0 })
     }
 }
 
 impl Reader<'_> {
+    /// Reads those rows of an extent that belong to this reader's slice.
+    fn read_slice(&mut self, extent: Extent, runs: &mut Vec<Run>) -> Result<()> {
+        let Partitions { spill, account, slices, .. } = self.partitions;
+        if *slices == 1 {
+            runs.push(spill.read(extent, &mut self.memory.store)?);
+            return Ok(());
+        }
+        let mut whole = RowStore::new(account);
+        for row in spill.read(extent, &mut whole)?.rows(spill.width()) {
+            // SAFETY: the row was just read, and starts with its hash.
+            unsafe {
+                let bits = (row.read::<u64>(0) >> (GroupTable::PARTITION_SHIFT - MOST_SLICES.ilog2())) as usize;
+                if bits % MOST_SLICES * slices / MOST_SLICES == self.slice {
+                    runs.push(Run { first: self.memory.store.copy(row, spill.layout())?, count: 1 });
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn merge(&mut self, caller: &mut Caller<'_>) -> Result<()> {
         let partitions = self.partitions;
         let mut runs = Vec::new();
@@ -85,7 +116,7 @@ impl Reader<'_> {
             for (memory, spilled) in &partitions.shares {
                 runs.extend(memory.runs(partition));
                 for &extent in spilled.get(partition).into_iter().flatten() {
-                    runs.push(partitions.spill.read(extent, &mut self.memory.store)?);
+                    self.read_slice(extent, &mut runs)?;
                 }
             }
         }

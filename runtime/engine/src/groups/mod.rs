@@ -8,6 +8,8 @@ pub mod collection;
 mod directory;
 mod merge;
 mod pages;
+mod shelf;
+pub mod sketch;
 mod total;
 
 use std::collections::HashSet;
@@ -19,6 +21,8 @@ use self::code_cache::CodeCache;
 pub use self::directory::Directory;
 use self::merge::Partitions;
 pub use self::pages::GroupMemory;
+use self::shelf::Shelver;
+pub use self::shelf::Shelves;
 pub use self::total::total;
 use crate::execution::Execution;
 use crate::list::List;
@@ -39,6 +43,7 @@ struct Grouping<'a> {
     spec: &'a GroupsSpec,
     account: Account,
     spill: SpillFile,
+    shelver: Shelver<'a>,
     /// The memory that one worker may always use.
     allowance: usize,
 }
@@ -60,10 +65,12 @@ struct Local {
 
 pub fn build(execution: &Execution<'_>, state: &State, spec: &GroupsSpec) -> Result<Arc<dyn RowSource>> {
     let account = execution.account(state);
+    let collections = spec.accumulation.as_ref().map_or(&[][..], |accumulation| &accumulation.word_collections);
     let grouping = Grouping {
         state,
         spec,
         spill: SpillFile::new(execution.settings.spill_folder.clone(), &state.layout),
+        shelver: Shelver::new(execution, account.clone(), collections),
         allowance: account.budget().limit() / (16 * execution.settings.threads),
         account,
     };
@@ -79,7 +86,7 @@ pub fn build(execution: &Execution<'_>, state: &State, spec: &GroupsSpec) -> Res
         return Ok(Arc::new(List { rows: RowList::new(width, runs), _owner: memory }));
     }
     let shares = locals.into_iter().map(|local| (local.memory, local.spilled)).collect();
-    Ok(Arc::new(Partitions::new(shares, grouping.spill, grouping.account, spec, width)))
+    Ok(Arc::new(Partitions::new(shares, grouping.spill, grouping.account, spec, grouping.allowance)))
 }
 
 impl Grouping<'_> {
@@ -121,11 +128,11 @@ impl Grouping<'_> {
     }
 
     fn spill(&self, local: &mut Local) -> Result<()> {
-        local.spilled.resize(GroupTable::PARTITIONS, Vec::new());
-        for (partition, extents) in local.spilled.iter_mut().enumerate() {
-            let rows = local.memory.runs(partition).flat_map(|run| run.rows(self.state.layout.width));
-            // SAFETY: the rows are this state's, and the memory still owns them.
-            unsafe { self.spill.write(rows, extents)? };
+        // SAFETY: the rows are this state's, and the memory still owns them.
+        unsafe {
+            let runs = (0..GroupTable::PARTITIONS).flat_map(|partition| local.memory.runs(partition));
+            runs.flat_map(|run| run.rows(self.state.layout.width)).try_for_each(|row| self.shelver.shelve(row))?;
+            self.spill.write_partitions(&local.memory, &mut local.spilled)?;
         }
         *local = Local { spilled: std::mem::take(&mut local.spilled), restarted: true, ..self.local() };
         Ok(())
@@ -155,7 +162,8 @@ impl Collector for Grouping<'_> {
             worker.caller.state.1 = &raw mut local.memory;
             worker.call(&accumulation.update)?;
         }
-        if self.account.budget().is_tight() && local.memory.store.size() > self.allowance {
+        let size = local.memory.store.used();
+        if size > self.allowance && self.account.budget().is_tight_with(self.shelver.headroom(size)) {
             self.spill(local)?;
         }
         Ok(())

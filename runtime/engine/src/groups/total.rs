@@ -5,11 +5,13 @@ use std::sync::Arc;
 use planrun_abi::{Accumulation, Result, RowLayout, State};
 
 use super::pages::GroupMemory;
+use super::shelf::Shelver;
 use crate::caller::Caller;
 use crate::execution::Execution;
 use crate::list::List;
 use crate::memory::{Account, pointer};
 use crate::origin::RowSource;
+use crate::overflow::buffer_bytes;
 use crate::rows::{Row, RowList, Run};
 use crate::schedule::Collector;
 use crate::worker::Worker;
@@ -21,6 +23,7 @@ struct Totalling<'a> {
     layout: &'a RowLayout,
     accumulation: &'a Accumulation,
     account: Account,
+    shelver: Shelver<'a>,
     zeros: Row,
 }
 
@@ -32,8 +35,9 @@ struct Total {
 }
 
 pub fn total(execution: &Execution<'_>, state: &State, accumulation: &Accumulation) -> Result<Arc<dyn RowSource>> {
-    let totalling =
-        Totalling { layout: &state.layout, accumulation, account: execution.account(state), zeros: execution.zeros() };
+    let account = execution.account(state);
+    let shelver = Shelver::new(execution, account.clone(), &accumulation.word_collections);
+    let totalling = Totalling { layout: &state.layout, accumulation, account, shelver, zeros: execution.zeros() };
     let mut totals: Vec<Total> = execution.collect(&state.feeds, &totalling)?.into_iter().flatten().collect();
     let mut sum = totals.pop().map_or_else(|| totalling.copy(totalling.zeros), Ok)?;
     let mut caller = Caller::new(execution);
@@ -69,7 +73,13 @@ impl Collector for Totalling<'_> {
         };
         worker.caller.state = (pointer(total.row.0), &raw mut total.memory);
         worker.call(&self.accumulation.update)?;
-        if total.memory.store.size() > 4 * total.tidy_size + SLACK_BYTES {
+        let size = total.memory.store.size();
+        let headroom = self.shelver.headroom(size);
+        if headroom > 0 && size > buffer_bytes(worker.execution) && self.account.budget().is_tight_with(headroom) {
+            // SAFETY: the row is this worker's own.
+            unsafe { self.shelver.shelve(total.row)? };
+            *total = self.copy(total.row)?;
+        } else if size > 4 * total.tidy_size + SLACK_BYTES {
             *total = self.copy(total.row)?;
         }
         Ok(())

@@ -89,11 +89,8 @@ impl Buckets {
 impl Dealing<'_> {
     fn spill(&self, share: &mut Share) -> Result<()> {
         let width = self.state.layout.width;
-        share.spilled.resize(GroupTable::PARTITIONS, Vec::new());
-        for (bucket, extents) in share.spilled.iter_mut().enumerate() {
-            // SAFETY: the rows are this state's, and the memory still owns them.
-            unsafe { self.spill.write(share.memory.runs(bucket).flat_map(|run| run.rows(width)), extents)? };
-        }
+        // SAFETY: the rows are this state's, and the memory still owns them.
+        unsafe { self.spill.write_partitions(&share.memory, &mut share.spilled)? };
         share.memory = GroupMemory::new(self.account, width);
         Ok(())
     }
@@ -141,7 +138,7 @@ impl<'a> Collector for Dealing<'a> {
             // SAFETY: as above.
             unsafe { share.memory.store.keep_strings(rows, &layout.strings)? };
         }
-        let must_spill = self.account.budget().is_tight() && share.memory.store.size() > self.allowance;
+        let must_spill = self.account.budget().is_tight() && share.memory.store.used() > self.allowance;
         leaders.take_if(|leaders| must_spill || !leaders.are_few());
         if must_spill { self.spill(share) } else { Ok(()) }
     }
