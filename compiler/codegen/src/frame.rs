@@ -7,12 +7,10 @@ use planc_machine::{Code, DebugType, Region, Ty, Val};
 use planc_pipelines::{Binding, Body, Field, Kernel, Pipelines, Place, global_facts};
 use planc_plan::{ColumnId, Expr, ExprKind, Facts, Sources, Span, SubPlanId};
 use planc_scalar::{Environment, SqlValue};
-use planrun_abi::{
-    Context, Failure, Global, Id, KernelManifest, Outcome, Physical, Runtime, Site, SlotId, SqlType, Vector,
-};
+use planrun_abi::{Context, Failure, Global, Id, KernelManifest, Outcome, Runtime, Site, SlotId, SqlType, Vector};
 use planrun_functions::Native;
 
-use crate::accumulate;
+use crate::{accumulate, debug};
 
 /// Memory that no kernel writes while it runs: inputs, and the rows they point to.
 pub const READ_ONLY: Region = Region(0);
@@ -72,6 +70,8 @@ impl<'a, 'c> Frame<'a, 'c> {
             globals: HashMap::new(),
         };
         if let Body::Loop(body) = &kernel.body {
+            debug::name_batch(code, pipelines, body, vectors);
+            code.name("rows", rows, "BIGINT", DebugType::Signed);
             frame.columns = body.columns.clone();
             frame.slots =
                 body.vectors.iter().enumerate().map(|(position, &slot)| (slot, frame.vector(code, position))).collect();
@@ -84,6 +84,7 @@ impl<'a, 'c> Frame<'a, 'c> {
     pub fn for_each_row(&mut self, code: &Code<'_, 'c>, body: impl FnOnce(&mut Self)) {
         code.for_range(code.i64(0), self.rows, |row| {
             self.row = row;
+            code.name("row", row, "BIGINT", DebugType::Signed);
             body(self);
             self.locate(code, self.span);
         });
@@ -176,13 +177,7 @@ impl<'c> Environment<'c> for Frame<'_, 'c> {
             return self.globals[&self.global_index(expr).expect("a leaf is a column or a global")].0;
         };
         let value = self.column(code, column, expr.ty);
-        let shown = match expr.ty.physical() {
-            _ if expr.ty == SqlType::Boolean => DebugType::Boolean,
-            Physical::F32 | Physical::F64 => DebugType::Float,
-            Physical::Str => DebugType::Text,
-            _ => DebugType::Signed,
-        };
-        code.name(&self.pipelines.columns[column].name, value.data, &expr.ty.to_string(), shown);
+        code.name(&self.pipelines.columns[column].name, value.data, &expr.ty.to_string(), debug::shown(expr.ty));
         value
     }
 

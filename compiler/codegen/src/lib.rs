@@ -6,6 +6,7 @@
 mod accumulate;
 mod batch_loop;
 mod collect;
+mod debug;
 mod find;
 mod first;
 mod float_sum;
@@ -13,6 +14,7 @@ mod frame;
 mod header;
 mod moment;
 mod order;
+mod sketch;
 mod term;
 mod units;
 mod window;

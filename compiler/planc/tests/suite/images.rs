@@ -71,7 +71,7 @@ fn gdb_breaks_on_a_plan_line_and_prints_a_column() {
     let mut gdb = folder.command("gdb");
     gdb.args(["-batch", "-nx"]).args(steps.iter().flat_map(|step| ["-ex", step])).arg("--args").arg(built("planrun"));
     let said = Ran::from(gdb.args(["rates.so", "--data", ".", "--param", "least=20"]).output().unwrap()).stdout;
-    for word in ["Breakpoint 1", "at rates.json:8", "spend / clicks", "planrun_engine", "clicks = "] {
+    for word in ["Breakpoint 1", "rates.json:8", "spend / clicks", "planrun_engine", "clicks = "] {
         assert!(said.contains(word), "no `{word}` in:\n{said}");
     }
 }
