@@ -2,9 +2,9 @@
 
 BIN := target/release
 BUILD_NEEDS := cc ld llvm
-TEST_NEEDS := $(BUILD_NEEDS) gdb
+TEST_NEEDS := $(BUILD_NEEDS) gdb aarch64-ld
 
-.PHONY: demo build test lint bench clean
+.PHONY: demo build debug test test-aarch64 lint bench clean
 
 demo: build
 	$(MAKE) -f plans/Makefile PLANC=$(BIN)/planc PLANRUN=$(BIN)/planrun
@@ -18,6 +18,14 @@ test:
 	@.ci/install $(TEST_NEEDS)
 	cargo build --locked --workspace --all-targets
 	cargo test --locked --workspace
+
+test-aarch64: debug
+	@.ci/install aarch64
+	.ci/aarch64
+
+debug:
+	@.ci/install $(BUILD_NEEDS)
+	cargo build --locked
 
 lint: out/venv/installed
 	@.ci/install $(BUILD_NEEDS)

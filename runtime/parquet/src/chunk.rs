@@ -125,10 +125,11 @@ impl SharedChunk {
 
     fn slot(&self, rows: &Range<u64>) -> Arc<PageSlot> {
         let mut pages = lock(&self.pages);
-        match pages.iter().find(|(held, _)| held == rows) {
-            Some((_, slot)) => Arc::clone(slot),
-            None => Arc::clone(&pages.push_mut((rows.clone(), Arc::default())).1),
-        }
+        let position = pages.iter().position(|(held, _)| held == rows).unwrap_or_else(|| {
+            pages.push((rows.clone(), Arc::default()));
+            pages.len() - 1
+        });
+        Arc::clone(&pages[position].1)
     }
 }
 

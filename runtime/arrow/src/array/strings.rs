@@ -15,7 +15,8 @@ const OUT_OF_PLACE: &str = "a string lies outside its buffer";
 const DENSE: usize = 8;
 
 pub fn fixed(array: &Array, len: usize, rows: Rows, out: &mut Values, held: &mut Vec<Buffer>) -> Outcome<()> {
-    let text = held.push_mut(array.fetch(rows, len, 0)?);
+    held.push(array.fetch(rows, len, 0)?);
+    let text = &held[held.len() - 1];
     rows.fill(out.data_mut(), |at| Str::within(text, at * len, len));
     Ok(())
 }
@@ -31,7 +32,8 @@ pub fn by_offsets<const WIDTH: usize>(
     let offsets = array.fetch(rows, WIDTH, 1)?;
     let offsets = offsets.as_chunks().0;
     let (first, last) = (offset(offsets[0]), offset(offsets[offsets.len() - 1]));
-    let text: &[u8] = held.push_mut(array.buffer(1)?.get(first..last)?);
+    held.push(array.buffer(1)?.get(first..last)?);
+    let text: &[u8] = &held[held.len() - 1];
     let mut in_place = true;
     rows.fill(out.data_mut(), |at| {
         let (start, end) = (offset(offsets[at]).wrapping_sub(first), offset(offsets[at + 1]).wrapping_sub(first));

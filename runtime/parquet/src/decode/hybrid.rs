@@ -127,6 +127,11 @@ impl Hybrid {
     }
 }
 
+/// Marks the branch that calls it as seldom taken.
+#[cold]
+#[inline(always)]
+fn rarely() {}
+
 impl Run {
     /// The run whose header is at `offset`. Its values lie within `bytes`, although the last run's padding may not.
     #[inline(always)]
@@ -137,7 +142,7 @@ impl Run {
             std::hint::select_unpredictable(is_packed, (count * GROUP, count * width), (count, width.div_ceil(8)));
         let mut run = Self { len, is_packed, start: offset, end: offset + size };
         if run.end > bytes.len() {
-            std::hint::cold_path();
+            rarely();
             run.len = if is_packed { 8 * (bytes.len() - offset) / width } else { 0 };
         }
         Some(run)
