@@ -1,22 +1,14 @@
 # Compiles each report here into an image, and runs it on the sample data. Run it from the top of the repository.
 
-PLANC ?= planc
-PLANRUN ?= planrun
 OUT ?= out
+DATA ?= plans/data
 
-SOURCES := $(filter-out plans/schema.sql,$(wildcard plans/*.json plans/*.sql))
-IMAGES := $(patsubst plans/%,$(OUT)/%.so,$(basename $(SOURCES)))
+PLANC_SOURCES := $(wildcard plans/*.json plans/*.sql)
+PLANC_SCHEMAS := plans/schema.sql
+PLANC_OUT := $(OUT)
+PLANRUNFLAGS := --data $(DATA)
 
-all: $(IMAGES) $(IMAGES:.so=.csv)
+include planc.mk
 
-$(OUT)/%.so: plans/%.json plans/schema.sql $(wildcard $(PLANC)) | $(OUT)
-	$(PLANC) compile $< --schema plans/schema.sql -o $@
-
-$(OUT)/%.so: plans/%.sql plans/schema.sql $(wildcard $(PLANC)) | $(OUT)
-	$(PLANC) compile $< --schema plans/schema.sql -o $@
-
-$(OUT)/%.csv: $(OUT)/%.so $(wildcard plans/data/*)
-	$(PLANRUN) $< --data plans/data -o $@
-
-$(OUT):
-	mkdir -p $@
+.PHONY: all
+all: $(PLANC_REPORTS)

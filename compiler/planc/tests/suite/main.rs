@@ -1,6 +1,12 @@
 //! Tests of the whole product, as its users drive it.
 
 mod answers;
+mod builds;
 mod commands;
+mod debugging;
 mod images;
+mod memory;
+mod products;
+mod reports;
+mod substrait;
 mod support;
