@@ -4,6 +4,7 @@
 //! the straightforward plan: subqueries, lateral joins and grouping sets stay as they were written.
 
 mod binder;
+pub mod building;
 mod declare;
 mod expr;
 mod json;

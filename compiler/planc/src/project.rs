@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use planc_front::Schemas;
+use planc_front::{Language, Schemas};
 use planc_optimise::{Settings, Statistics};
 use planc_plan::{Node, Op, Plan, SourceFile, SourceId, Sources};
 use planrun::TableSchema;
@@ -46,9 +46,9 @@ impl Project {
         for (_, plan) in &self.plans {
             visit(plan, &mut |node| {
                 if let Op::Scan { table, .. } = *node.op
-                    && !tables.contains(&plan.tables[table].schema)
+                    && !tables.contains(&plan.tables[table].schema.as_stored())
                 {
-                    tables.push(plan.tables[table].schema.clone());
+                    tables.push(plan.tables[table].schema.as_stored());
                 }
             });
         }
@@ -91,8 +91,11 @@ impl Project {
                 }
             }
             let language = request.source.language();
-            let plan =
-                planc_front::bind(name, &sources, id, language, &declared, &mut |name| Ok(inference.table(name)));
+            let plan = if language == Language::Json && planc_substrait::is_substrait(&sources, id) {
+                planc_substrait::bind(name, &sources, id, &declared)
+            } else {
+                planc_front::bind(name, &sources, id, language, &declared, &mut |name| Ok(inference.table(name)))
+            };
             request.schemas.extend(inference.finish_plan()?.map(Arc::new));
             plans.push((request, within(&sources, plan)?));
         }

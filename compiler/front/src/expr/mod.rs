@@ -21,10 +21,11 @@ pub use literal::{big_int, null, number, text};
 use planc_catalog::{self as catalog, Arg};
 use planc_plan::{Comparison, Diagnostic, Expr, ExprKind, Result, Span};
 use planrun_abi::{SqlType, Value};
-pub use predicate::{all, compare, is_null, not};
+pub use predicate::{all, any, compare, is_null, not};
 pub use series::{Series, pick};
 use sqlparser::ast::{self, BinaryOperator, CastKind};
-pub use window::PendingWindow;
+pub use subquery::exists;
+pub use window::{PendingWindow, distances};
 
 use crate::binder::Binder;
 use crate::declare::sql_type;

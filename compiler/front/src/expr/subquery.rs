@@ -41,11 +41,22 @@ impl Binder<'_, '_> {
     pub(super) fn any_of_query(
         &mut self,
         comparison: Comparison,
-        mut row: Vec<Arg>,
+        row: Vec<Arg>,
         query: &ast::Query,
         span: Span,
     ) -> Result<Expr> {
-        let Relation { node, scope } = self.subquery(query, span)?;
+        let rows = self.subquery(query, span)?;
+        self.any_of_rows(comparison, row, rows, span)
+    }
+
+    /// The same, of a query that is bound.
+    pub fn any_of_rows(
+        &mut self,
+        comparison: Comparison,
+        mut row: Vec<Arg>,
+        Relation { node, scope }: Relation,
+        span: Span,
+    ) -> Result<Expr> {
         let values: Vec<Arg> = scope.visible().map(|field| self.field_value(field, node.span)).collect();
         if row.len() != values.len() {
             return Err(different_widths(row.len(), values.len(), span));
@@ -77,7 +88,8 @@ impl Binder<'_, '_> {
         Ok(any(vec![exists(filter(rows, equal, span), span), unknown], span))
     }
 
-    fn only_value(&mut self, rows: Relation, span: Span) -> Result<Expr> {
+    /// The value in the only row and column of `rows`.
+    pub fn only_value(&mut self, rows: Relation, span: Span) -> Result<Expr> {
         match rows.scope.columns()[..] {
             [column] => Ok(subquery(Subquery::Scalar(rows.node, column), self.columns[column].ty, span)),
             ref columns => {
@@ -103,7 +115,8 @@ pub(super) fn where_unknown_is_false(mut condition: Expr) -> Expr {
     condition
 }
 
-fn exists(rows: Node, span: Span) -> Expr {
+/// Whether there is any of `rows`.
+pub fn exists(rows: Node, span: Span) -> Expr {
     subquery(Subquery::Exists(rows), SqlType::Boolean, span)
 }
 

@@ -15,7 +15,8 @@ use jsonc_parser::{CollectOptions, ParseOptions};
 use planc_plan::{Diagnostic, Param, Plan, Result, SourceId, Sources, Span};
 use planrun_abi::Value;
 use planrun_value::Rounding;
-use read::{Entry, Json, Record, place};
+pub use read::{Entry, Json};
+use read::{Record, place};
 pub use schema::json_schema;
 use sqlparser::parser::Parser;
 
@@ -58,6 +59,11 @@ impl<'d> Document<'d> {
         Ok(Self { root: parsed.value.ok_or_else(|| Diagnostic::new(start, "this file holds no plan"))?, source, file })
     }
 
+    /// The value that the file holds.
+    pub fn root(&self) -> Json<'_> {
+        Json { value: &self.root, source: self.source, file: self.file }
+    }
+
     /// Adds the tables that the plan declares.
     pub fn declare_tables(&self, schemas: &mut Schemas) -> Result<()> {
         for Entry { name, span, value } in self.top()?.entries("tables")? {
@@ -78,7 +84,7 @@ impl<'d> Document<'d> {
     }
 
     fn top(&self) -> Result<Record<'_>> {
-        let top = Json { value: &self.root, source: self.source, file: self.file }.record(&DOCUMENT)?;
+        let top = self.root().record(&DOCUMENT)?;
         match top.at("version").number::<f64>("the number 1")? {
             1.0 => Ok(top),
             other => Err(Diagnostic::new(
