@@ -177,6 +177,7 @@ impl Lowering<'_> {
 
         let searched = condition.inequalities.as_ref().zip(table.operands).zip(check.as_ref());
         let search = searched.map(|(by, check)| self.search(stream, by, keys.is_empty(), check)).transpose()?;
+        let search = search.map(Into::into);
 
         let emit = match kind {
             JoinKind::Inner | JoinKind::Right | JoinKind::AsOf { outer: false } => Emit::Pairs,

@@ -264,7 +264,7 @@ pub struct Probe {
     /// Tests candidates: its only output is a byte that is 1 for a partner.
     pub check: Option<Call>,
     /// Narrows the candidates, if the table is put in order.
-    pub search: Option<Search>,
+    pub search: Option<Box<Search>>,
     /// What goes on to the next stage.
     pub emit: Emit,
 }
