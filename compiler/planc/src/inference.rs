@@ -29,7 +29,7 @@ impl<'a> Inference<'a> {
             if self.locations.data.is_none() && !self.locations.tables.iter().any(|(given, _)| is_it(given)) {
                 return None;
             }
-            let found = infer(name, TableOptions::default(), self.locations);
+            let found = infer(name, self.locations);
             self.tables.push(found.map_err(|error| self.failure = Some(error)).ok()?);
         }
         if !self.asked.contains(&position) {
@@ -52,7 +52,8 @@ impl<'a> Inference<'a> {
 }
 
 /// The declaration of a table, from its files.
-pub fn infer(name: &str, options: TableOptions, locations: &Locations) -> planrun::Result<(TableSchema, Files)> {
+pub fn infer(name: &str, locations: &Locations) -> planrun::Result<(TableSchema, Files)> {
+    let options = TableOptions::default();
     let files = planrun_tables::find(&TableSchema { name: name.into(), columns: Vec::new(), options }, locations)?;
     Ok((planrun_tables::infer(name, &files)?, files))
 }

@@ -13,11 +13,11 @@ use planc_front::Schemas;
 use planc_plan::{Diagnostic, SourceFile, Sources};
 use planrun::cli::{DataOptions, MessageFormat, check_outputs, report_json};
 use planrun::{Destination, Fault, Locations, TableSchema};
-use planrun_abi::TableOptions;
 
 use self::arguments::{Arguments, Command, Input};
 use crate::error::within;
-use crate::{Emit, Error, Inspection, Options, Project, Result, Source, analyze, inference};
+use crate::inference::infer;
+use crate::{Emit, Error, Inspection, Options, Project, Result, Source, analyze};
 
 /// All of `planc`.
 pub fn main() -> ExitCode {
@@ -64,10 +64,7 @@ fn execute(command: Command) -> Result<()> {
             Ok(planrun::cli::run(image.plan(plan.as_deref())?, &input.data, &run, &project.inputs())?)
         }
         Command::Schema { paths } => {
-            let tables =
-                paths.iter().map(|path| infer(&planrun_tables::table_name(path), Some(path), &Locations::default()));
-            let tables =
-                tables.map(|table| Ok(planc_front::print_table(&table?) + "\n")).collect::<Result<Vec<_>>>()?;
+            let tables = paths.iter().map(|path| declaration(path)).collect::<Result<Vec<_>>>()?;
             write(None, tables.join("\n").as_bytes())
         }
         Command::Analyze { schemas, data, output } => write_statistics(&schemas, &data, output.as_deref()),
@@ -99,10 +96,11 @@ fn check(input: &Input) -> Result<()> {
     Ok(())
 }
 
-/// The declaration of a table, from its files: those at `path`, or else those that `locations` gives it.
-fn infer(name: &str, path: Option<&Path>, locations: &Locations) -> Result<TableSchema> {
-    let options = TableOptions { path: path.map(|path| path.display().to_string()), ..TableOptions::default() };
-    Ok(inference::infer(name, options, locations)?.0)
+/// CREATE TABLE for the files at a path. It has no `path` option, which would take precedence over `--data`.
+fn declaration(path: &Path) -> Result<String> {
+    let name = planrun_tables::table_name(path);
+    let locations = Locations { tables: vec![(name.clone(), path.display().to_string())], ..Locations::default() };
+    Ok(planc_front::print_table(&infer(&name, &locations)?.0))
 }
 
 fn write_statistics(schemas: &[PathBuf], data: &DataOptions, output: Option<&Path>) -> Result<()> {
@@ -122,7 +120,7 @@ fn tables_to_analyze(schemas: &[PathBuf], locations: &Locations) -> Result<Vec<T
         names.extend(locations.tables.iter().map(|(name, _)| name.clone()));
         names.sort();
         names.dedup();
-        return names.iter().map(|name| infer(name, None, locations)).collect();
+        return names.iter().map(|name| Ok(infer(name, locations)?.0)).collect();
     }
     let read = |path: &PathBuf| Source::read(path).map(|source| SourceFile::new(source.name, source.text));
     let (sources, mut declared) = (schemas.iter().map(read).collect::<Result<Sources>>()?, Schemas::default());
