@@ -2,9 +2,9 @@
 
 BIN := target/release
 BUILD_NEEDS := cc ld llvm
-TEST_NEEDS := $(BUILD_NEEDS) gdb aarch64-ld
+TEST_NEEDS := $(BUILD_NEEDS) gdb aarch64-ld pkg-config
 
-.PHONY: demo build debug test test-aarch64 lint bench clean
+.PHONY: demo build library debug test test-aarch64 lint bench clean
 
 demo: build
 	$(MAKE) -f plans/Makefile PLANC=$(BIN)/planc PLANRUN=$(BIN)/planrun
@@ -13,6 +13,10 @@ demo: build
 build:
 	@.ci/install $(BUILD_NEEDS)
 	cargo build --locked --release
+
+# libplanrun, its header and its pkg-config file, laid out as under an installation prefix.
+library: build
+	runtime/capi/install $(BIN) out
 
 test:
 	@.ci/install $(TEST_NEEDS)

@@ -127,6 +127,11 @@ impl Plan {
         &self.program.plan().output
     }
 
+    /// The same, as the schema of the batches that a run gives.
+    pub fn arrow_schema(&self) -> arrow_schema::SchemaRef {
+        planrun_arrow::schema(self.output())
+    }
+
     /// A run of it, to be given its data and parameters.
     pub fn run(&self) -> Run {
         Run::new(self.clone())

@@ -12,14 +12,17 @@
 //! An image is native code: load only one that you would trust as a program.
 
 pub mod attached;
+mod batches;
 pub mod cli;
 mod cpu;
 pub mod elf;
 mod image;
+mod inputs;
 mod resources;
 mod rows;
 mod run;
 
+pub use arrow_array;
 pub use image::{Image, Plan};
 pub use planrun_abi::{ColumnSchema, Error, Fault, ParamSchema, Result, SqlType, TableSchema, Value};
 pub use planrun_tables::Locations;

@@ -4,13 +4,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use arrow_array::{RecordBatch, RecordBatchReader};
 use planrun_abi::{Error, ParamSchema, Result, Value};
-use planrun_batch::{Scan, Sink, Source};
-use planrun_engine::{Settings, Tables};
-use planrun_tables::{Files, Locations, Progress};
+use planrun_batch::{Sink, name_key};
+use planrun_engine::Settings;
+use planrun_tables::{Locations, Progress};
 use planrun_value::Rounding;
 use planrun_write::{Destination, Format, Writer};
 
+use crate::batches::Batches;
+use crate::inputs::{InMemory, Inputs};
 use crate::rows::Rows;
 use crate::{Plan, resources};
 
@@ -19,6 +22,8 @@ use crate::{Plan, resources};
 pub struct Run {
     plan: Plan,
     params: Vec<Option<Value>>,
+    /// For each of the plan's tables, its rows if they were given in memory.
+    in_memory: Vec<Option<InMemory>>,
     locations: Locations,
     threads: Option<usize>,
     memory_limit: Option<usize>,
@@ -26,16 +31,11 @@ pub struct Run {
     progress: Arc<Progress>,
 }
 
-/// The files of each of a plan's tables.
-pub(crate) struct Inputs {
-    pub files: Vec<Files>,
-    progress: Arc<Progress>,
-}
-
 impl Run {
     pub(crate) fn new(plan: Plan) -> Self {
         Self {
             params: plan.params().iter().map(|param| param.default.clone()).collect(),
+            in_memory: vec![None; plan.tables().len()],
             plan,
             locations: Locations::default(),
             threads: None,
@@ -43,6 +43,11 @@ impl Run {
             cancel: Arc::default(),
             progress: Arc::default(),
         }
+    }
+
+    /// The plan that it runs.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
     }
 
     /// Finds each table by its name in a folder, unless it is given otherwise.
@@ -55,6 +60,17 @@ impl Run {
     pub fn table(mut self, name: &str, path: &str) -> Self {
         self.locations.tables.push((name.into(), path.into()));
         self
+    }
+
+    /// Takes a table from Arrow batches, which are kept and not copied. Columns are matched as a file's are.
+    pub fn arrow_table(mut self, name: &str, reader: impl RecordBatchReader) -> Result<Self> {
+        let tables = self.plan.tables();
+        let position = tables.iter().position(|table| name_key(&table.name) == name_key(name));
+        let position = position.ok_or_else(|| unknown("table", name, tables.iter().map(|table| &table.name)))?;
+        let unreadable = |error| Error::data(format!("cannot read the table {name}: {error}"));
+        let (schema, batches) = (reader.schema(), reader.collect::<Result<_, _>>().map_err(unreadable)?);
+        self.in_memory[position] = Some(InMemory { schema, batches });
+        Ok(self)
     }
 
     /// Sets where all the tables are.
@@ -90,6 +106,13 @@ impl Run {
         self.write_from(&self.inputs()?, format, out)
     }
 
+    /// Runs the plan and returns its result as batches of [`Plan::arrow_schema`].
+    pub fn batches(&self) -> Result<Vec<RecordBatch>> {
+        let batches = Batches::new(self.plan.output());
+        self.execute(&self.inputs()?, &batches)?;
+        Ok(batches.finish())
+    }
+
     /// Runs the plan and returns its rows. This suits small results.
     pub fn rows(&self) -> Result<Vec<Vec<Value>>> {
         let rows = Rows::new(self.plan.output());
@@ -102,19 +125,18 @@ impl Run {
     }
 
     /// Checks that every parameter has a value, and finds the files of every table.
-    pub(crate) fn inputs(&self) -> Result<Inputs> {
+    pub(crate) fn inputs(&self) -> Result<Inputs<'_>> {
         self.values()?;
-        let files = self.plan.tables().iter().map(|table| planrun_tables::find(table, &self.locations));
-        Ok(Inputs { files: files.collect::<Result<_>>()?, progress: Arc::clone(&self.progress) })
+        Inputs::find(self.plan.tables(), &self.in_memory, &self.locations, &self.progress)
     }
 
-    pub(crate) fn write_from(&self, inputs: &Inputs, format: Format, out: Destination) -> Result<()> {
+    pub(crate) fn write_from(&self, inputs: &Inputs<'_>, format: Format, out: Destination) -> Result<()> {
         let writer = Writer::new(format, self.plan.name(), self.plan.output(), out)?;
         self.execute(inputs, &writer)?;
         writer.finish()
     }
 
-    fn execute(&self, inputs: &Inputs, sink: &dyn Sink) -> Result<()> {
+    fn execute(&self, inputs: &Inputs<'_>, sink: &dyn Sink) -> Result<()> {
         let settings = Settings {
             threads: self.threads.unwrap_or_else(resources::threads),
             memory_limit: self.memory_limit.unwrap_or_else(resources::memory_limit),
@@ -139,16 +161,12 @@ impl Run {
 
     fn find_param(&self, name: &str) -> Result<(usize, &ParamSchema)> {
         let (params, name) = (self.plan.params(), name.trim_start_matches('$'));
-        params.iter().enumerate().find(|(_, param)| param.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
-            let known = params.iter().map(|param| param.name.as_str()).collect::<Vec<_>>().join(", ");
-            let help = if known.is_empty() { "it has none".into() } else { format!("it has {known}") };
-            Error::usage(format!("the plan has no parameter `{name}`\nhelp: {help}"))
-        })
+        let found = params.iter().enumerate().find(|(_, param)| param.name.eq_ignore_ascii_case(name));
+        found.ok_or_else(|| unknown("parameter", name, params.iter().map(|param| &param.name)))
     }
 }
 
-impl Tables for Inputs {
-    fn open(&self, table: usize, scan: Scan) -> Result<Box<dyn Source>> {
-        self.files[table].open(scan, &self.progress)
-    }
+fn unknown<'a>(kind: &str, name: &str, known: impl Iterator<Item = &'a String>) -> Error {
+    let known = known.map(String::as_str).collect::<Vec<_>>().join(", ");
+    Error::usage(format!("the plan has no {kind} `{name}`\nhelp: it has {}", if known.is_empty() { "none" } else { &known }))
 }

@@ -4,6 +4,7 @@ mod answers;
 mod builds;
 mod commands;
 mod debugging;
+mod embedding;
 mod images;
 mod memory;
 mod products;

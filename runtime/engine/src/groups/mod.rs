@@ -35,6 +35,8 @@ use crate::worker::Worker;
 
 /// The groups that a worker's table holds at first: few enough for the cache nearest but one.
 const CACHED_GROUPS: usize = 16 << 10;
+/// It holds as many again for each so many bytes of a row, since a second row for a key costs more the wider it is.
+const NARROW_ROW: usize = 32;
 /// The groups that it may grow to hold.
 const MOST_GROUPS: usize = 4 << 20;
 
@@ -108,7 +110,7 @@ impl Grouping<'_> {
         unsafe { local.memory.store.keep_strings(added, &self.spec.key_strings) }
     }
 
-    /// Empties a full directory, and makes it larger if most of the keys it held had been in an earlier one.
+    /// Empties a full directory, or lets it grow if a quarter of its new keys had been in an earlier one.
     fn restart(&self, local: &mut Local) {
         let (hashes, sampled) = &mut local.sample;
         let (known, before) = (hashes.len(), *sampled);
@@ -118,13 +120,15 @@ impl Grouping<'_> {
             hashes.extend(run.rows(sample.width()).map(|row| unsafe { row.read::<u64>(0) }));
         }
         *sampled = sample.len();
-        let recurring = 2 * (hashes.len() - known) < *sampled - before;
+        let recurring = 4 * (hashes.len() - known) < 3 * (*sampled - before);
         if recurring && !self.account.budget().is_tight() {
             let wanted = 2 * hashes.len() * GroupTable::PARTITIONS;
             local.capacity = wanted.min(MOST_GROUPS).min(self.allowance / 32).max(local.capacity);
         }
-        local.restarted = true;
-        local.directory.iter_mut().for_each(Directory::clear);
+        if let Some(directory) = local.directory.as_mut().filter(|directory| directory.len() >= local.capacity) {
+            directory.clear();
+            local.restarted = true;
+        }
     }
 
     fn spill(&self, local: &mut Local) -> Result<()> {
@@ -146,7 +150,7 @@ impl Collector for Grouping<'_> {
         Local {
             memory: GroupMemory::new(&self.account, self.state.layout.width),
             directory: None,
-            capacity: CACHED_GROUPS,
+            capacity: CACHED_GROUPS * self.state.layout.width.div_ceil(NARROW_ROW).min(16),
             restarted: false,
             sample: Default::default(),
             cache: CodeCache::default(),

@@ -59,7 +59,8 @@ pub fn run(plan: &Plan, data: &DataOptions, options: &RunOptions, origins: &[&Pa
     let run = options.apply(plan.run().locations(data.locations()))?.with_progress(Arc::clone(&progress));
     let inputs = run.inputs()?;
     let path = options.output.as_deref().filter(|path| *path != Path::new("-"));
-    let tables = inputs.files.iter().flat_map(|files| files.paths().chain(files.folders()));
+    let files = inputs.files();
+    let tables = files.iter().flat_map(|files| files.paths().chain(files.folders()));
     let read: Vec<_> = origins.iter().copied().chain(tables).collect();
     check_outputs(&[path, options.depfile.as_deref()].into_iter().flatten().collect::<Vec<_>>(), &read)?;
     let rules = options.depfile.as_deref().map(|rules| depfile(rules, path, &read)).transpose()?;
