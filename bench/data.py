@@ -75,6 +75,8 @@ def split(stem: Path, query: str, extension: str, count: int) -> Path:
     def write(folder: Path) -> None:
         folder.mkdir()
         rows = pl.read_parquet(table(stem, query, "parquet"))
+        if extension == "jsonl":  # Polars would write decimals in quotes.
+            rows = rows.with_columns(pl.selectors.decimal().cast(pl.Float64))
         method = {"csv": "write_csv", "jsonl": "write_ndjson", "arrow": "write_ipc", "parquet": "write_parquet"}
         for number, part in enumerate(rows.iter_slices(rows.height // count)):
             getattr(part, method[extension])(folder / f"{number:05}.{extension}")

@@ -57,7 +57,9 @@ class Bench:
     def planrun(self, image: Path, tables: list[Table], *flags: str | Path) -> list[str | Path]:
         return [self.bin / "planrun", image, *table_flags(tables), *flags]
 
-    def race(self, name: str, command: list[str | Path], peers: dict[str, Job | None]) -> float | None:
+    def race(
+        self, name: str, command: list[str | Path], peers: dict[str, Job | None], out: Path | None = None
+    ) -> float | None:
         """Prints each engine's best time, taken in turns. Returns the faster peer's time over planrun's."""
         jobs: dict[str, Job | None] = {"planrun": lambda: subprocess.run(command, check=True), **peers}
         best: dict[str, float] = {}
@@ -67,6 +69,8 @@ class Bench:
                 break
             for engine, job in jobs.items():
                 if job:
+                    if out:  # Each engine then finds the page cache as the others did.
+                        out.unlink(missing_ok=True)
                     start = time.perf_counter()
                     job()
                     best[engine] = min(time.perf_counter() - start, best.get(engine, float("inf")))
@@ -133,7 +137,10 @@ def polars_over(tables: list[Table]) -> Callable[[str], pl.LazyFrame]:
 
 
 def polars_schema(table: Table) -> pl.Schema:
-    nulls = ", ".join(f"NULL::{kind} AS {name}" for name, kind in table.columns.items())
+    kinds = table.columns
+    if table.extension == "jsonl":  # Polars cannot read a JSON number as a decimal.
+        kinds = {name: "DOUBLE" if kind.startswith("DECIMAL") else kind for name, kind in kinds.items()}
+    nulls = ", ".join(f"NULL::{kind} AS {name}" for name, kind in kinds.items())
     return pl.Schema(data.connect().sql(f"SELECT {nulls}").pl().schema)
 
 

@@ -71,7 +71,9 @@ def measure_writers(bench: Bench) -> None:
             "duckdb": partial(db.execute, f"COPY t TO ? ({options})", [str(out)]) if db and options else None,
             "polars": None if extension in ("markdown", "html") else partial(polars_copy, tables[0].path, out),
         }
-        bench.race(name, bench.planrun(bench.compile(sql, tables), tables, "-o", out, "--format", extension), peers)
+        bench.race(
+            name, bench.planrun(bench.compile(sql, tables), tables, "-o", out, "--format", extension), peers, out
+        )
         out.unlink()
 
 

@@ -204,10 +204,7 @@ impl<'c> Environment<'c> for Frame<'_, 'c> {
     }
 
     fn site(&mut self, expr: &Expr) -> u32 {
-        let words = expr.span.text(self.sources).split_whitespace();
-        let mut characters = words.flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
-        let mut text: String = characters.by_ref().take(LONGEST_QUOTE).collect();
-        text.extend(characters.next().map(|_| '…'));
+        let text = expr.span.quote(self.sources, LONGEST_QUOTE);
         self.manifest.sites.push(Site { place: expr.span.place(self.sources), text, ty: expr.ty });
         self.manifest.sites.len() as u32 - 1
     }

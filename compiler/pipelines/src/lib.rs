@@ -13,6 +13,7 @@ mod layout;
 mod list;
 mod liveness;
 mod lowering;
+mod operator;
 mod print;
 mod scan;
 mod sort;
@@ -45,9 +46,12 @@ pub struct Pipelines<'a> {
     pub output: Vec<ColumnSchema>,
 }
 
+/// Names the rows of a node in a way that survives replanning.
+pub type Signature<'a> = Box<dyn Fn(&planc_plan::Node) -> u64 + 'a>;
+
 /// Lowers an optimised plan.
-pub fn lower<'a>(plan: &'a Plan, sources: &'a Sources) -> Result<Pipelines<'a>> {
-    let mut pipelines = lowering::Lowering::new(plan, sources).result()?;
+pub fn lower<'a>(plan: &'a Plan, sources: &'a Sources, signature: Signature<'a>) -> Result<Pipelines<'a>> {
+    let mut pipelines = lowering::Lowering::new(plan, sources, signature).result()?;
     liveness::settle(&mut pipelines.graph);
     Ok(pipelines)
 }

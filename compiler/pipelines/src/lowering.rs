@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use planc_plan::{ColumnId, Expr, ExprKind, Facts, Node, Op, Plan, RecursionId, Result, Sources, Span, SubPlanId};
 use planrun_abi::{
-    Call, ColumnSchema, Constant, Feed, Graph, JoinKey, KernelId, Operator, OperatorId, Origin, Physical, Scalar,
-    ScalarId, SlotId, SqlType, Stage, StageId, State, StateId, StateKind, Step,
+    Call, ColumnSchema, Constant, Feed, Graph, JoinKey, KernelId, OperatorId, Origin, Physical, Scalar, ScalarId,
+    SlotId, SqlType, Stage, StageId, State, StateId, StateKind, Step,
 };
 
 use crate::layout::Layout;
 use crate::list::Stored;
 use crate::stream::Stream;
-use crate::{Action, Body, Kernel, Loop, Pipelines, Term};
+use crate::{Action, Body, Kernel, Loop, Pipelines, Signature, Term};
 
 /// The rows taken for a node that has no estimate.
 const UNKNOWN_ROWS: f64 = 1e6;
@@ -32,7 +32,8 @@ pub struct Sieve {
 pub struct Lowering<'a> {
     pub out: Pipelines<'a>,
     pub plan: &'a Plan,
-    sources: &'a Sources,
+    pub sources: &'a Sources,
+    pub signature: Signature<'a>,
     /// The node being lowered.
     pub at: (OperatorId, Span),
     /// For each slot that may hold codes, what is known of every entry of their dictionary.
@@ -53,7 +54,7 @@ pub struct Rounds {
 }
 
 impl<'a> Lowering<'a> {
-    pub fn new(plan: &'a Plan, sources: &'a Sources) -> Self {
+    pub fn new(plan: &'a Plan, sources: &'a Sources, signature: Signature<'a>) -> Self {
         let out = Pipelines {
             plan,
             columns: plan.columns.clone(),
@@ -68,6 +69,7 @@ impl<'a> Lowering<'a> {
             out,
             plan,
             sources,
+            signature,
             at,
             coded: HashMap::new(),
             converters: HashMap::new(),
@@ -78,7 +80,7 @@ impl<'a> Lowering<'a> {
 
     pub fn result(mut self) -> Result<Pipelines<'a>> {
         let plan = self.plan;
-        self.at.0 = self.operator("result", plan.root.span);
+        self.at.0 = self.result_operator();
         let columns: Vec<_> = plan.output.iter().map(|output| output.column).collect();
         let mut stream = self.lower(&plan.root, &columns.iter().copied().collect(), &[])?;
         let slots = self.slots(&mut stream, &columns)?;
@@ -93,7 +95,7 @@ impl<'a> Lowering<'a> {
 
     /// The stream of a node's rows. It has at least the `needed` columns.
     pub fn lower(&mut self, node: &Node, needed: &Needed, sieves: &[Sieve]) -> Result<Stream> {
-        let here = (self.operator(name(node), node.span), node.span);
+        let here = (self.operator(node, !sieves.is_empty()), node.span);
         let outer = std::mem::replace(&mut self.at, here);
         let mut stream = match &*node.op {
             Op::Scan { table, columns } => self.scan(node, *table, columns, sieves),
@@ -112,6 +114,11 @@ impl<'a> Lowering<'a> {
             Op::Recursive(recursive) => self.recursive(node, recursive),
         }?;
         stream.heat = rows(node).max(stream.heat / 8.0);
+        match *node.op {
+            // What a scan gives is counted before its own sieves.
+            Op::Scan { .. } => self.out.graph.operators[here.0].counted_at = Some(stream.feeds[0].first),
+            _ => stream.uncounted.push(here.0),
+        }
         self.at = outer;
         Ok(stream)
     }
@@ -139,6 +146,7 @@ impl<'a> Lowering<'a> {
         let id = stages.push(Stage { step, next: None, live: Vec::new(), operator: self.at.0 });
         stream.ends.drain(..).for_each(|end| stages[end].next = Some(id));
         stream.ends.push(id);
+        stream.uncounted.drain(..).for_each(|operator| self.out.graph.operators[operator].counted_at = Some(id));
         stream.open_gates = None;
         id
     }
@@ -231,10 +239,6 @@ impl<'a> Lowering<'a> {
         self.out.scalars.insert(id, scalar);
         Ok(scalar)
     }
-
-    fn operator(&mut self, name: &str, span: Span) -> OperatorId {
-        self.out.graph.operators.push(Operator { name: name.into(), place: span.place(self.sources) })
-    }
 }
 
 /// The rows expected of a node.
@@ -255,24 +259,4 @@ pub fn renamed(sieves: &[Sieve], source: impl Fn(ColumnId) -> Option<ColumnId>) 
 /// The column that one of some defined columns is a plain copy of.
 pub fn copied(defined: &[(ColumnId, Expr)], column: ColumnId) -> Option<ColumnId> {
     defined.iter().find(|(id, _)| *id == column)?.1.as_column()
-}
-
-fn name(node: &Node) -> &'static str {
-    match &*node.op {
-        Op::Scan { .. } => "scan",
-        Op::Values { .. } => "values",
-        Op::Shared { .. } => "sub-plan",
-        Op::Working { .. } => "last round",
-        Op::Filter { .. } => "filter",
-        Op::Project { .. } => "projection",
-        Op::Repeat { .. } => "repetition",
-        Op::Join(_) => "join",
-        Op::Aggregate(_) => "aggregation",
-        Op::Window(_) => "window",
-        Op::Limit { input, .. } if matches!(*input.op, Op::Sort(_)) => "top-N sort",
-        Op::Sort(_) => "sort",
-        Op::Limit { .. } => "limit",
-        Op::Union { .. } => "union",
-        Op::Recursive(_) => "recursion",
-    }
 }

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use planc_plan::{Column, ColumnId, Expr, ExprKind, Facts, Function, Judgement, Node, Result};
-use planrun_abi::{Feed, Physical, SlotId, StageId, Step};
+use planrun_abi::{Feed, OperatorId, Physical, SlotId, StageId, Step};
 
 use crate::lowering::{Lowering, Needed, Sieve, copied, renamed, with_columns_of};
 use crate::{Action, Binding, Place, Term, global_facts};
@@ -19,6 +19,8 @@ pub struct Stream {
     pub feeds: Vec<Feed>,
     /// The stages that the next one follows.
     pub ends: Vec<StageId>,
+    /// The operators whose rows the next stage takes.
+    pub uncounted: Vec<OperatorId>,
     /// The columns that have a place.
     pub bound: BTreeMap<ColumnId, Binding>,
     /// The others, as expressions of those.
@@ -34,6 +36,7 @@ impl Stream {
         Self {
             feeds: Vec::new(),
             ends: Vec::new(),
+            uncounted: Vec::new(),
             bound: BTreeMap::new(),
             waiting: BTreeMap::new(),
             heat,

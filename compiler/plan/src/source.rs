@@ -85,6 +85,15 @@ impl Span {
         format!("{}:{line}:{column}", file.name)
     }
 
+    /// The text it covers, on one line and cut short after `longest` characters.
+    pub fn quote(self, sources: &Sources, longest: usize) -> String {
+        let words = self.text(sources).split_whitespace();
+        let mut characters = words.flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
+        let mut text: String = characters.by_ref().take(longest).collect();
+        text.extend(characters.next().map(|_| '…'));
+        text
+    }
+
     /// The text it covers.
     pub fn text(self, sources: &Sources) -> &str {
         sources[self.source].text.get(self.range()).unwrap_or_default()

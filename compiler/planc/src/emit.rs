@@ -1,12 +1,12 @@
 //! The driver's second half: from optimised plans to what is written.
 
 use planc_codegen::{Image, Product};
-use planc_pipelines::Pipelines;
 use planc_plan::{Plan, SourceFile, Sources};
-use planrun::Error;
+use planrun::{Error, Profile};
 
 use crate::embedded::{Embedded, EmbeddedPlan};
 use crate::error::within;
+use crate::picture::{self, Picture};
 use crate::request::Request;
 use crate::{Emit, Project, Result, Source, c_header, executable, link, strip, with_deep_stack};
 
@@ -37,12 +37,18 @@ impl Project {
         self.with_image(|image| c_header::print(&image.header_symbol(), &image.interfaces()))
     }
 
-    /// The pipelines of each plan, as text.
-    pub fn explain(&self) -> Result<String> {
-        let print = |pipelines: &Pipelines<'_>| {
-            format!("plan {}\n{}", pipelines.plan.name, pipelines.print(planc_front::print_expr))
-        };
-        self.with_image(|image| image.plans.iter().map(print).collect::<Vec<_>>().join("\n"))
+    /// Each plan's operators and pipelines as text, with what a profile measured.
+    pub fn explain(&self, profile: Option<&Profile>) -> Result<String> {
+        self.with_image(|image| {
+            image.plans.iter().map(|plan| Picture::new(plan, profile).text()).collect::<Vec<_>>().join("\n")
+        })
+    }
+
+    /// The same as a page of HTML.
+    pub fn explain_as_html(&self, profile: Option<&Profile>) -> Result<String> {
+        self.with_image(|image| {
+            picture::page(&image.plans.iter().map(|plan| Picture::new(plan, profile)).collect::<Vec<_>>())
+        })
     }
 
     fn only_plan(&self) -> Result<&Plan> {
@@ -61,8 +67,10 @@ impl Project {
         with_deep_stack(|| {
             let portable = self.sources.iter().map(|file| Source::portable(&file.name, &file.text));
             let sources: Sources = portable.map(|source| SourceFile::new(source.name, source.text)).collect();
-            let plans =
-                self.plans.iter().map(|(_, plan)| within(&self.sources, planc_pipelines::lower(plan, &sources)));
+            let plans = self.plans.iter().map(|(_, plan)| {
+                let signature = Box::new(|node: &_| planc_optimise::signature(plan, node));
+                within(&self.sources, planc_pipelines::lower(plan, &sources, signature))
+            });
             Ok(work(Image {
                 name: self.plans.first().map_or("empty", |(_, plan)| &plan.name),
                 plans: &plans.collect::<Result<Vec<_>>>()?,

@@ -26,7 +26,8 @@ pub fn evaluate(sources: &Sources, exprs: &[Expr]) -> Result<Vec<Option<Value>>>
         joins_ordered: true,
         optimised: true,
     };
-    let (plans, targets) = ([within(sources, planc_pipelines::lower(&plan, sources))?], Targets::baseline());
+    let (plans, targets) =
+        ([within(sources, planc_pipelines::lower(&plan, sources, Box::new(|_| 0)))?], Targets::baseline());
     let image = Image {
         name: &plan.name,
         plans: &plans,

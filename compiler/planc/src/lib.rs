@@ -19,6 +19,7 @@ mod inference;
 mod inspect;
 mod link;
 mod options;
+mod picture;
 mod project;
 mod request;
 mod source;

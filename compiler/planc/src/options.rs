@@ -14,6 +14,8 @@ pub struct Options {
     pub schemas: Vec<PathBuf>,
     /// A file from `planc analyze`.
     pub statistics: Option<PathBuf>,
+    /// A file from `planrun --profile`, whose rows override the estimates of its plan.
+    pub profile: Option<PathBuf>,
     /// Data files to take undeclared tables from.
     pub locations: Locations,
     /// Whether to take statistics from those files too, where no file of them is given.
@@ -54,7 +56,7 @@ pub enum Emit {
 impl Options {
     /// The files that they name for every compilation to read.
     pub(crate) fn files(&self) -> impl Iterator<Item = &Path> {
-        self.schemas.iter().chain(&self.statistics).map(PathBuf::as_path)
+        self.schemas.iter().chain(&self.statistics).chain(&self.profile).map(PathBuf::as_path)
     }
 
     /// Whether they say where any data is.

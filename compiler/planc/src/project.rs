@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use planc_front::{Language, Schemas};
-use planc_optimise::{Settings, Statistics};
+use planc_optimise::{Observed, Settings, Statistics};
 use planc_plan::{Node, Op, Plan, SourceFile, SourceId, Sources};
-use planrun::TableSchema;
+use planrun::{OperatorProfile, Profile, TableSchema};
 use planrun_tables::Files;
 
 use crate::embedded::Estimates;
@@ -61,6 +61,17 @@ impl Project {
         self.paths.iter().map(PathBuf::as_path).chain(self.options.files()).chain(data).collect()
     }
 
+    /// Reads a profile, which must be of one of the plans.
+    pub fn read_profile(&self, path: &Path) -> Result<Profile> {
+        let Source { name, text } = Source::read(path)?;
+        let faulty = |fault: &dyn std::fmt::Display| planrun::Error::plan(format!("cannot use {name}: {fault}"));
+        let profile = Profile::from_json(&text).map_err(|error| faulty(&error))?;
+        if self.plans.iter().all(|(_, plan)| plan.name != profile.plan) {
+            return Err(faulty(&format_args!("it is a profile of another plan, `{}`", profile.plan)).into());
+        }
+        Ok(profile)
+    }
+
     fn prepare(requests: Vec<Request>, options: &Options) -> Result<Self> {
         with_deep_stack(|| {
             let mut project = Self::bind(requests, options)?;
@@ -104,6 +115,7 @@ impl Project {
 
     fn optimise(&mut self) -> Result<()> {
         let fresh = self.statistics()?;
+        let profile = self.options.profile.as_deref().map(|path| self.read_profile(path)).transpose()?;
         let failure = RefCell::new(None);
         let evaluate = |exprs: &[_]| {
             evaluate::evaluate(&self.sources, exprs).unwrap_or_else(|error| {
@@ -114,7 +126,8 @@ impl Project {
         for (request, plan) in &mut self.plans {
             let kept = request.estimates.take().filter(|_| fresh.is_none());
             let statistics = fresh.as_ref().or(kept.as_ref().map(|kept| &kept.counts));
-            let observed = kept.as_ref().map(|kept| &kept.rows);
+            let measured = profile.as_ref().filter(|profile| profile.plan == plan.name).map(observed_rows);
+            let observed = measured.as_ref().or(kept.as_ref().map(|kept| &kept.rows));
             let settings = Settings { statistics, observed, any_order: request.any_order, evaluate: &evaluate };
             within(&self.sources, planc_optimise::optimise(plan, &settings))?;
             request.estimates = (statistics.is_some() || observed.is_some()).then(|| Estimates::of(plan, statistics));
@@ -138,6 +151,13 @@ impl Project {
         self.data.extend(files);
         (!tables.is_empty()).then(|| analyze(&tables, locations)).transpose()
     }
+}
+
+/// The rows that a run saw. Of operators that share a signature, the one nearest the result counts.
+fn observed_rows(profile: &Profile) -> Observed {
+    let known =
+        |operator: &OperatorProfile| Some((u64::from_str_radix(&operator.signature, 16).ok()?, operator.all_rows?));
+    profile.operators.iter().rev().filter_map(known).collect()
 }
 
 /// Visits every node of a plan, each before its inputs.

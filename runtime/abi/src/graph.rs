@@ -58,12 +58,24 @@ pub struct Graph {
 }
 
 /// A step of the plan.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Operator {
     /// What it is, such as "join".
     pub name: String,
+    /// Its table, condition or keys, as they were written.
+    pub detail: String,
     /// Where it was written, as `file:line:column`.
     pub place: String,
+    /// The operator that its rows go to. Only the first has none.
+    pub consumer: Option<OperatorId>,
+    /// The rows that the optimiser expects of it.
+    pub estimate: Option<f64>,
+    /// Identifies its rows in any plan of the same source text.
+    pub signature: u64,
+    /// Whether joins above it spare it some of its rows.
+    pub is_sieved: bool,
+    /// The stage that its rows, and no others, enter.
+    pub counted_at: Option<StageId>,
 }
 
 /// A call of a [`Kernel`](crate::Kernel) on the batch.

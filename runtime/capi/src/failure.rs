@@ -31,7 +31,8 @@ pub extern "C" fn planrun_error_free(error: Option<Box<Failure>>) {
 
 /// Runs `work`, and gives its result or else the status of its failure.
 pub fn guarded<T>(error: Option<&mut *mut Failure>, work: impl FnOnce() -> Result<T>) -> Result<T, c_int> {
-    let outcome = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Error::system("internal error: a panic")));
+    let outcome =
+        catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Error::system("internal error: a panic")));
     outcome.map_err(|Error { fault, message }| {
         // A closed pipe ends a program quietly, but a caller must learn that its result was not all written.
         let status = if fault == Fault::ClosedPipe { Fault::System } else { fault } as c_int;

@@ -14,7 +14,10 @@ pub struct LoadedImage(pub(crate) Image);
 /// # Safety
 /// `path` is a C string.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn planrun_image_load(path: *const c_char, error: Option<&mut *mut Failure>) -> Option<Box<LoadedImage>> {
+pub unsafe extern "C" fn planrun_image_load(
+    path: *const c_char,
+    error: Option<&mut *mut Failure>,
+) -> Option<Box<LoadedImage>> {
     // SAFETY: the caller vouches for the string.
     guarded(error, || Image::load(unsafe { required(path) }?)).ok().map(LoadedImage).map(Box::new)
 }
@@ -24,7 +27,10 @@ pub unsafe extern "C" fn planrun_image_load(path: *const c_char, error: Option<&
 /// # Safety
 /// `header` is the address of the symbol that the object exports.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn planrun_image_from_header(header: *const c_void, error: Option<&mut *mut Failure>) -> Option<Box<LoadedImage>> {
+pub unsafe extern "C" fn planrun_image_from_header(
+    header: *const c_void,
+    error: Option<&mut *mut Failure>,
+) -> Option<Box<LoadedImage>> {
     // SAFETY: the caller vouches for the header.
     guarded(error, || unsafe { Image::from_header(header.cast()) }).ok().map(LoadedImage).map(Box::new)
 }

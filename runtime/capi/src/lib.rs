@@ -14,7 +14,12 @@ mod tests {
         let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
         let config = cbindgen::Config::from_file(folder.join("cbindgen.toml")).unwrap();
         let mut generated = Vec::new();
-        cbindgen::Builder::new().with_config(config).with_src(folder.join("src/lib.rs")).generate().unwrap().write(&mut generated);
+        cbindgen::Builder::new()
+            .with_config(config)
+            .with_src(folder.join("src/lib.rs"))
+            .generate()
+            .unwrap()
+            .write(&mut generated);
         let path = folder.join("include/planrun.h");
         if std::env::var_os("UPDATE_DOCS").is_some() {
             std::fs::write(&path, &generated).unwrap();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use arrow_array::RecordBatchIterator;
-use arrow_array::ffi_stream::{RecordBatchStreamReader, FFI_ArrowArrayStream};
+use arrow_array::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
 use planrun::{Destination, Error, Format, Result, Run};
 
 use crate::failure::{Failure, guarded, optional, required, status};
@@ -29,10 +29,15 @@ impl PreparedRun {
 /// # Safety
 /// `plan` is NULL or a C string.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn planrun_run_new(image: &LoadedImage, plan: *const c_char, error: Option<&mut *mut Failure>) -> Option<Box<PreparedRun>> {
+pub unsafe extern "C" fn planrun_run_new(
+    image: &LoadedImage,
+    plan: *const c_char,
+    error: Option<&mut *mut Failure>,
+) -> Option<Box<PreparedRun>> {
     let cancel = Arc::<AtomicBool>::default();
     // SAFETY: the caller vouches for the string.
-    let run = guarded(error, || Ok(image.0.plan(unsafe { optional(plan) }?)?.run().cancel_flag(Arc::clone(&cancel)))).ok()?;
+    let run =
+        guarded(error, || Ok(image.0.plan(unsafe { optional(plan) }?)?.run().cancel_flag(Arc::clone(&cancel)))).ok()?;
     Some(Box::new(PreparedRun { run, cancel }))
 }
 
@@ -41,7 +46,12 @@ pub unsafe extern "C" fn planrun_run_new(image: &LoadedImage, plan: *const c_cha
 /// # Safety
 /// `name` and `text` are C strings.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn planrun_run_set_param(run: &mut PreparedRun, name: *const c_char, text: *const c_char, error: Option<&mut *mut Failure>) -> c_int {
+pub unsafe extern "C" fn planrun_run_set_param(
+    run: &mut PreparedRun,
+    name: *const c_char,
+    text: *const c_char,
+    error: Option<&mut *mut Failure>,
+) -> c_int {
     // SAFETY: the caller vouches for the strings.
     run.change(error, |run| unsafe { run.param(required(name)?, required(text)?) })
 }
@@ -51,7 +61,11 @@ pub unsafe extern "C" fn planrun_run_set_param(run: &mut PreparedRun, name: *con
 /// # Safety
 /// `folder` is a C string.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn planrun_run_set_data(run: &mut PreparedRun, folder: *const c_char, error: Option<&mut *mut Failure>) -> c_int {
+pub unsafe extern "C" fn planrun_run_set_data(
+    run: &mut PreparedRun,
+    folder: *const c_char,
+    error: Option<&mut *mut Failure>,
+) -> c_int {
     // SAFETY: the caller vouches for the string.
     run.change(error, |run| Ok(run.data(unsafe { required(folder) }?)))
 }
@@ -61,7 +75,12 @@ pub unsafe extern "C" fn planrun_run_set_data(run: &mut PreparedRun, folder: *co
 /// # Safety
 /// `table` and `path` are C strings.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn planrun_run_add_files(run: &mut PreparedRun, table: *const c_char, path: *const c_char, error: Option<&mut *mut Failure>) -> c_int {
+pub unsafe extern "C" fn planrun_run_add_files(
+    run: &mut PreparedRun,
+    table: *const c_char,
+    path: *const c_char,
+    error: Option<&mut *mut Failure>,
+) -> c_int {
     // SAFETY: the caller vouches for the strings.
     run.change(error, |run| unsafe { Ok(run.table(required(table)?, required(path)?)) })
 }
@@ -71,7 +90,12 @@ pub unsafe extern "C" fn planrun_run_add_files(run: &mut PreparedRun, table: *co
 /// # Safety
 /// `table` is a C string, and `stream` keeps to the Arrow C stream interface.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn planrun_run_set_stream(run: &mut PreparedRun, table: *const c_char, stream: *mut FFI_ArrowArrayStream, error: Option<&mut *mut Failure>) -> c_int {
+pub unsafe extern "C" fn planrun_run_set_stream(
+    run: &mut PreparedRun,
+    table: *const c_char,
+    stream: *mut FFI_ArrowArrayStream,
+    error: Option<&mut *mut Failure>,
+) -> c_int {
     run.change(error, |run| {
         // SAFETY: the caller vouches for the stream and the string.
         let (reader, table) = unsafe { (RecordBatchStreamReader::from_raw(stream), required(table)?) };
@@ -95,7 +119,11 @@ pub extern "C" fn planrun_run_set_limits(run: &mut PreparedRun, threads: usize, 
 /// # Safety
 /// `out` has room for a stream. What it held is not released.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn planrun_run_to_stream(run: &PreparedRun, out: *mut FFI_ArrowArrayStream, error: Option<&mut *mut Failure>) -> c_int {
+pub unsafe extern "C" fn planrun_run_to_stream(
+    run: &PreparedRun,
+    out: *mut FFI_ArrowArrayStream,
+    error: Option<&mut *mut Failure>,
+) -> c_int {
     status(error, || {
         let reader = RecordBatchIterator::new(run.run.batches()?.into_iter().map(Ok), run.run.plan().arrow_schema());
         // SAFETY: the caller vouches for the room.
@@ -109,9 +137,16 @@ pub unsafe extern "C" fn planrun_run_to_stream(run: &PreparedRun, out: *mut FFI_
 /// # Safety
 /// `path` and `format` are C strings.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn planrun_run_to_file(run: &PreparedRun, path: *const c_char, format: *const c_char, error: Option<&mut *mut Failure>) -> c_int {
+pub unsafe extern "C" fn planrun_run_to_file(
+    run: &PreparedRun,
+    path: *const c_char,
+    format: *const c_char,
+    error: Option<&mut *mut Failure>,
+) -> c_int {
     // SAFETY: the caller vouches for the strings.
-    status(error, || unsafe { run.run.write(required(format)?.parse::<Format>()?, Destination::file(required(path)?)?) })
+    status(error, || unsafe {
+        run.run.write(required(format)?.parse::<Format>()?, Destination::file(required(path)?)?)
+    })
 }
 
 /// Makes every execution of the run, now or later, stop with status 130. Any thread may call it.

@@ -106,7 +106,8 @@ impl<'a> Execution<'a> {
     /// The account that a state's memory is charged to.
     pub fn account(&self, state: &State) -> Account {
         let operator = &self.graph.operators[state.operator];
-        self.budget.account(format!("{} at {}", operator.name, operator.place))
+        let meter = self.settings.meters.as_ref().map(|meters| Arc::clone(meters.of(state.operator)));
+        self.budget.account(format!("{} at {}", operator.name, operator.place), meter)
     }
 
     /// Builds the states that a feed reads, unless one of them shows that the feed would give nothing.
@@ -191,6 +192,7 @@ impl<'a> Execution<'a> {
             StateKind::Window(spec) => Built::Rows(window::build(self, state, spec)?),
             StateKind::Recursion(spec) => Built::Rows(recursion::build(self, id, spec)?),
         };
+        self.settings.meters.iter().for_each(|meters| meters.state_ready(state.operator));
         Ok(built.insert(fresh).clone())
     }
 

@@ -16,6 +16,7 @@ mod groups;
 mod join;
 mod list;
 mod memory;
+mod meters;
 mod origin;
 mod output;
 mod overflow;
@@ -37,6 +38,7 @@ use planrun_abi::{Converter, Error, KernelId, NativeFn, PlanManifest, Result, Ta
 use planrun_batch::{Scan, Sink, Source};
 
 use crate::execution::Execution;
+pub use crate::meters::{Measured, Meters};
 
 /// Each thread reads and writes through buffers of its own, so beyond two there is one for this much memory.
 const THREAD_BYTES: usize = 32 << 20;
@@ -56,7 +58,7 @@ pub trait Tables: Sync {
 }
 
 /// How to run a plan. Only `now` can change its answer.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Settings {
     /// The most threads at work at once, the caller's included.
     pub threads: usize,
@@ -68,6 +70,8 @@ pub struct Settings {
     pub now: i64,
     /// Ends the run soon after it is set.
     pub cancel: Arc<AtomicBool>,
+    /// Where to count what each operator does, if anywhere.
+    pub meters: Option<Arc<Meters>>,
 }
 
 impl Program {

@@ -10,6 +10,7 @@ use bytemuck::Pod;
 use planrun_abi::{Error, Result};
 
 use crate::lock;
+use crate::meters::Meter;
 
 /// The size of a huge page. One fault maps it, where ordinary pages take 512.
 const HUGE: usize = 2 << 20;
@@ -31,12 +32,14 @@ pub struct Budget {
 pub struct Account {
     budget: Arc<Budget>,
     owner: Arc<str>,
+    meter: Option<Arc<Meter>>,
 }
 
 /// Bytes at a fixed address.
 struct Block {
     memory: Memory,
     budget: Arc<Budget>,
+    meter: Option<Arc<Meter>>,
 }
 
 enum Memory {
@@ -71,8 +74,8 @@ impl Budget {
     }
 
     /// An account for `owner`, who is named if memory runs out.
-    pub fn account(self: &Arc<Self>, owner: String) -> Account {
-        Account { budget: Arc::clone(self), owner: owner.into() }
+    pub fn account(self: &Arc<Self>, owner: String, meter: Option<Arc<Meter>>) -> Account {
+        Account { budget: Arc::clone(self), owner: owner.into(), meter }
     }
 
     pub fn limit(&self) -> usize {
@@ -120,7 +123,8 @@ impl Account {
                 budget.limit.min(used).div_ceil(1 << 20)
             )));
         };
-        Ok(Block { memory, budget: Arc::clone(budget) })
+        self.meter.iter().for_each(|meter| meter.take(len));
+        Ok(Block { memory, budget: Arc::clone(budget), meter: self.meter.clone() })
     }
 
     /// Rounding up to huge pages pays unless the limit is only a few of them.
@@ -201,6 +205,7 @@ impl Drop for Block {
             Memory::Mapped(mapping) => *mapping = None,
         }
         self.budget.used.fetch_sub(len, Relaxed);
+        self.meter.iter().for_each(|meter| meter.give_back(len));
     }
 }
 

@@ -31,6 +31,7 @@ pub trait RowReader {
 
 /// The morsels of one feed.
 pub struct Morsels<'a> {
+    pub operator: planrun_abi::OperatorId,
     origin: &'a Origin,
     needs: &'a Needs,
     /// For a scan, the slot of each of its columns.
@@ -70,6 +71,10 @@ impl Execution<'_> {
             columns: columns.iter().filter(|column| is_stored(column.declared)).map(column).collect(),
             bounds: bounds.filter_map(Result::transpose).collect::<Result<_>>()?,
         };
+        if let Some(meters) = self.settings.meters.as_ref().filter(|_| !scan.bounds.is_empty()) {
+            let whole = self.tables.open(*table, Scan { columns: Vec::new(), bounds: Vec::new(), ..scan.clone() })?;
+            meters.of(feed.operator).table_rows.store(whole.rows().unwrap_or(0), Relaxed);
+        }
         let mut source = self.tables.open(*table, scan)?;
         if let Some(position) = columns.iter().position(|column| !is_stored(column.declared)) {
             source = Box::new(Positioned::new(source, position));
@@ -119,6 +124,7 @@ impl<'a> Morsels<'a> {
         };
         let cursor = Mutex::new(source.map_or(Cursor::Numbers(0..count), Cursor::Parts));
         Self {
+            operator: feed.operator,
             origin: &feed.origin,
             needs,
             unread,

@@ -126,6 +126,7 @@ impl Execution<'_> {
             self.release(feed);
             join::replay(self, feed, needs, &schedule, &|feed, needs, entrance| run(feed, None, needs, entrance))?;
         }
+        self.settings.meters.iter().for_each(|meters| meters.feeds_ended());
         Ok(std::mem::take(&mut lock(&locals)))
     }
 
@@ -162,6 +163,7 @@ impl<'a, C: Collector> Crew<'a, C> {
             (worker.morsel, worker.satisfied) = (number, false);
             let local = local.get_or_insert_with(|| lock(self.locals).pop().unwrap_or_else(|| self.collector.local()));
             let outcome = catch(|| {
+                worker.work_for(Some(self.morsels.operator));
                 let mut morsel = self.morsels.begin(morsel?, &mut worker);
                 while worker.is_wanted()? && self.morsels.next_batch(&mut morsel, &mut worker)? {
                     batches += 1;
@@ -170,8 +172,10 @@ impl<'a, C: Collector> Crew<'a, C> {
                         self.recruit(scope);
                     }
                     (self.entrance)(&mut worker, &mut |worker| self.collector.take(local, worker))?;
+                    worker.work_for(Some(self.morsels.operator));
                 }
                 worker.batch.part = None;
+                worker.work_for(None);
                 self.collector.end_morsel(local, &mut worker)
             });
             if let Err(error) = outcome {

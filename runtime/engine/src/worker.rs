@@ -1,6 +1,6 @@
 //! One thread's way through the stages of a pipeline.
 
-use planrun_abi::{BATCH_ROWS, Call, Graph, Result, SlotId, Stage, StageId, Step, Vector};
+use planrun_abi::{BATCH_ROWS, Call, Graph, OperatorId, Result, SlotId, Stage, StageId, Step, Vector};
 use planrun_batch::Values;
 
 use crate::batch::{Batch, Held};
@@ -9,6 +9,7 @@ use crate::dictionary::Memo;
 use crate::execution::{Execution, Needs};
 use crate::gates::GateOrder;
 use crate::lock;
+use crate::meters::{Meters, Stopwatch};
 use crate::schedule::Schedule;
 use crate::selection::Selection;
 
@@ -33,6 +34,7 @@ pub struct Worker<'a> {
     /// For each stage of gates, what the morsel has shown of them.
     pub gates: Vec<GateOrder>,
     vectors: Vec<Vector>,
+    stopwatch: Option<Stopwatch<'a>>,
 }
 
 impl<'a> Worker<'a> {
@@ -51,6 +53,7 @@ impl<'a> Worker<'a> {
             memos: execution.program.kernels.iter().map(|_| Memo::default()).collect(),
             gates: graph.stages.iter().map(|_| GateOrder::default()).collect(),
             vectors: Vec::new(),
+            stopwatch: execution.settings.meters.as_deref().map(Meters::stopwatch),
         }
     }
 
@@ -58,6 +61,8 @@ impl<'a> Worker<'a> {
     pub fn push(&mut self, mut next: Option<StageId>, sink: Sink<'_, 'a>) -> Result<()> {
         while let Some(id) = next.filter(|_| self.batch.rows() > 0) {
             let stage = &self.graph.stages[id];
+            self.work_for(Some(stage.operator));
+            self.stopwatch.iter().for_each(|stopwatch| stopwatch.count(id, self.batch.rows()));
             match &stage.step {
                 Step::Pass => {}
                 Step::Compute(call) => self.compute(call)?,
@@ -75,7 +80,14 @@ impl<'a> Worker<'a> {
     /// Takes one of the batches that a stage makes of a held one through the stages after it.
     pub fn push_expanded(&mut self, held: &Held, rows: &[u32], stage: &Stage, sink: Sink<'_, 'a>) -> Result<()> {
         self.batch.expand(held, rows, |slot| stage.live.contains(&slot));
-        self.with_own_strings(|worker| worker.push(stage.next, sink))
+        self.with_own_strings(|worker| worker.push(stage.next, sink))?;
+        self.work_for(Some(stage.operator));
+        Ok(())
+    }
+
+    /// Says whose work follows, if there is a profile to charge it in.
+    pub fn work_for(&mut self, operator: Option<OperatorId>) {
+        self.stopwatch.iter_mut().for_each(|stopwatch| stopwatch.switch(operator));
     }
 
     /// Runs `work`, and then frees the strings it computed, while those computed before it live on.

@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicBool;
 use arrow_array::{RecordBatch, RecordBatchReader};
 use planrun_abi::{Error, ParamSchema, Result, Value};
 use planrun_batch::{Sink, name_key};
-use planrun_engine::Settings;
+use planrun_engine::{Meters, Settings};
 use planrun_tables::{Locations, Progress};
 use planrun_value::Rounding;
 use planrun_write::{Destination, Format, Writer};
@@ -15,7 +15,7 @@ use planrun_write::{Destination, Format, Writer};
 use crate::batches::Batches;
 use crate::inputs::{InMemory, Inputs};
 use crate::rows::Rows;
-use crate::{Plan, resources};
+use crate::{Plan, Profile, resources};
 
 /// A plan with what it needs to run. It can be run any number of times.
 #[derive(Clone)]
@@ -29,6 +29,7 @@ pub struct Run {
     memory_limit: Option<usize>,
     cancel: Arc<AtomicBool>,
     progress: Arc<Progress>,
+    meters: Option<Arc<Meters>>,
 }
 
 impl Run {
@@ -42,6 +43,7 @@ impl Run {
             memory_limit: None,
             cancel: Arc::default(),
             progress: Arc::default(),
+            meters: None,
         }
     }
 
@@ -120,6 +122,14 @@ impl Run {
         Ok(rows.finish())
     }
 
+    /// Does `work` with a copy of this run that measures each operator.
+    pub fn profile<T>(&self, work: impl FnOnce(&Self) -> Result<T>) -> Result<(T, Profile)> {
+        let (plan, start) = (self.plan.program.plan(), std::time::Instant::now());
+        let meters = Arc::new(Meters::new(&plan.graph));
+        let result = work(&Self { meters: Some(Arc::clone(&meters)), ..self.clone() })?;
+        Ok((result, Profile::new(plan, &meters, start.elapsed())))
+    }
+
     pub(crate) fn with_progress(self, progress: Arc<Progress>) -> Self {
         Self { progress, ..self }
     }
@@ -143,6 +153,7 @@ impl Run {
             spill_folder: std::env::temp_dir(),
             now: resources::now()?,
             cancel: Arc::clone(&self.cancel),
+            meters: self.meters.clone(),
         };
         self.plan.program.run(&self.values()?, inputs, sink, &settings)
     }
@@ -168,5 +179,8 @@ impl Run {
 
 fn unknown<'a>(kind: &str, name: &str, known: impl Iterator<Item = &'a String>) -> Error {
     let known = known.map(String::as_str).collect::<Vec<_>>().join(", ");
-    Error::usage(format!("the plan has no {kind} `{name}`\nhelp: it has {}", if known.is_empty() { "none" } else { &known }))
+    Error::usage(format!(
+        "the plan has no {kind} `{name}`\nhelp: it has {}",
+        if known.is_empty() { "none" } else { &known }
+    ))
 }

@@ -83,7 +83,9 @@ impl Syntax {
         let text = match self {
             Self::Csv { .. } if memchr::memchr(quote, inside).is_some() => undouble(inside, quote, scratch),
             Self::Json if memchr::memchr(b'\\', inside).is_some() => {
-                *scratch = serde_json::from_slice::<String>(raw).ok()?.into_bytes();
+                if unescape_simply(inside, scratch).is_none() {
+                    *scratch = serde_json::from_slice::<String>(raw).ok()?.into_bytes();
+                }
                 scratch
             }
             _ => inside,
@@ -94,22 +96,62 @@ impl Syntax {
 
 /// `text` with one of each pair of quotes.
 fn undouble<'a>(text: &[u8], quote: u8, scratch: &'a mut Vec<u8>) -> &'a [u8] {
-    scratch.resize(scratch.len().max(text.len() + 8), 0);
-    let out = &mut scratch[..];
+    unescape(text, quote, scratch, |_| Some(quote));
+    scratch
+}
+
+/// Decodes the content of a JSON string, unless it has an escape of more than two bytes, or one that is not valid.
+fn unescape_simply(text: &[u8], scratch: &mut Vec<u8>) -> Option<()> {
+    unescape(text, b'\\', scratch, |escaped| match escaped {
+        b'"' | b'\\' | b'/' => Some(escaped),
+        b'n' => Some(b'\n'),
+        b'r' => Some(b'\r'),
+        b't' => Some(b'\t'),
+        _ => None,
+    })
+}
+
+/// Makes `out` a copy of `text` in which each `escape` and the byte after it are what that byte `means`.
+#[inline(always)]
+fn unescape(text: &[u8], escape: u8, out: &mut Vec<u8>, means: impl Fn(u8) -> Option<u8>) -> Option<()> {
+    // Whole blocks are read from a padded copy and written before it, so that no step depends on a length.
+    let room = text.len() + BLOCK;
+    out.resize(room, 0);
+    out.extend_from_slice(text);
+    out.extend_from_slice(&[0; BLOCK]);
+    let (decoded, padded) = out.split_at_mut(room);
     let (mut from, mut len) = (0, 0);
-    while let Some(word) = text.get(from..).and_then(<[u8]>::first_chunk::<8>) {
-        out[len..][..8].copy_from_slice(word);
-        let before = u64::from_le_bytes(word.map(|byte| u8::from(byte == quote))).trailing_zeros() as usize / 8;
-        let found = usize::from(before < 8);
-        len += before + found;
-        from += before + 2 * found;
+    while let Some(block) = padded[from..].first_chunk::<BLOCK>().filter(|_| from < text.len()) {
+        decoded[len..][..BLOCK].copy_from_slice(block);
+        let left = BLOCK.min(text.len() - from);
+        let before = first_of(block, escape).min(left);
+        (from, len) = (from + before, len + before);
+        if before < left {
+            decoded[len] = means(padded[from + 1])?;
+            (from, len) = (from + 2, len + 1);
+        }
     }
-    while let Some(&byte) = text.get(from) {
-        out[len] = byte;
-        len += 1;
-        from += 1 + usize::from(byte == quote);
+    out.truncate(len);
+    Some(())
+}
+
+/// The bytes that are searched for an escape at once.
+const BLOCK: usize = 32;
+
+/// The position of `byte` in a block, or the block's length.
+#[inline(always)]
+fn first_of(block: &[u8; BLOCK], byte: u8) -> usize {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 CPU has SSE2, and each load is of one half of the block.
+    unsafe {
+        use std::arch::x86_64::{_mm_cmpeq_epi8, _mm_loadu_si128, _mm_movemask_epi8, _mm_set1_epi8};
+        let half = |at: usize| _mm_loadu_si128(block[at..].as_ptr().cast());
+        let [low, high] =
+            [0, 16].map(|at| _mm_movemask_epi8(_mm_cmpeq_epi8(half(at), _mm_set1_epi8(byte as i8))) as u32);
+        (low | high << 16).trailing_zeros() as usize
     }
-    &out[..len]
+    #[cfg(not(target_arch = "x86_64"))]
+    memchr::memchr(byte, block).unwrap_or(BLOCK)
 }
 
 /// The bytes of `text` that a span covers.
@@ -139,4 +181,22 @@ pub fn map_rows<T>(items: &[T], rows: Option<&[u32]>, spans: &mut [FieldSpan], s
 pub fn advance(batch: &mut std::ops::Range<usize>, total: usize) -> Option<usize> {
     *batch = batch.end..total.min(batch.end + BATCH_ROWS);
     Some(batch.end - batch.start).filter(|&rows| rows > 0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_are_decoded_as_the_library_does_wherever_they_fall_in_a_block() {
+        let mut scratch = Vec::new();
+        for (before, after) in (0..70).flat_map(|before| [0, 1, 31, 40].map(|after| (before, after))) {
+            let text = format!("{}\"\n\\{}\t\"", "é".repeat(before / 2) + &"a".repeat(before % 2), "b".repeat(after));
+            assert_eq!(undouble(text.replace('"', "\"\"").as_bytes(), b'"', &mut scratch), text.as_bytes());
+            for text in [text.clone(), text + "\u{1}"] {
+                let quoted = serde_json::to_vec(&text).unwrap();
+                assert_eq!(Syntax::Json.decode(&quoted, &mut scratch).unwrap().text, text.as_bytes());
+            }
+        }
+    }
 }

@@ -21,6 +21,13 @@ use planrun_batch::{Chunk, Sink};
 pub use destination::Destination;
 pub use format::Format;
 
+/// Text as the content of an HTML element.
+pub fn escape_html(text: &str) -> String {
+    let mut escaped = Vec::new();
+    text::Html::new("").element(&mut escaped, "", text, "");
+    String::from_utf8_lossy(&escaped).into_owned()
+}
+
 /// Writes one result in one format. If it is dropped before [`Writer::finish`], no file appears.
 pub struct Writer(Box<dyn Encoder>);
 

@@ -25,8 +25,20 @@ pub enum Command {
     Compile(Compile),
     /// Report the mistakes in plans, and with --data or --table, in every value of their tables
     Check(Input),
-    /// Show the pipelines that plans compile to
-    Explain(Input),
+    /// Draw plans, and show the pipelines that they compile to
+    Explain {
+        #[command(flatten)]
+        input: Input,
+        /// Show what `planrun --profile` measured
+        #[arg(long, value_name = "FILE")]
+        profile: Option<PathBuf>,
+        /// Draw a page of HTML [default: if -o ends in .html]
+        #[arg(long)]
+        html: bool,
+        /// Where to write [default: standard output]
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
     /// Compile and run at once
     Run {
         #[command(flatten)]
@@ -82,6 +94,9 @@ pub struct Compile {
     /// Where to write, or - for standard output [default: beside the source]
     #[arg(short, long, value_name = "OUT")]
     pub output: Option<PathBuf>,
+    /// Replan from the rows that `planrun --profile` saw
+    #[arg(long, value_name = "FILE")]
+    pub profile: Option<PathBuf>,
     /// What to write
     #[arg(long, value_enum, default_value_t)]
     pub emit: Emit,

@@ -16,6 +16,7 @@ impl Compile {
         let options = Options {
             targets: Targets::new(self.target.as_deref(), &self.cpu)?,
             analyze: true,
+            profile: self.profile.clone(),
             strip: self.strip && !self.split_debug,
             runtime: self.runtime.clone(),
             ..self.input.options()

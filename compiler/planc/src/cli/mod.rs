@@ -53,10 +53,9 @@ fn execute(command: Command) -> Result<()> {
     match command {
         Command::Compile(compile) => compile.execute(),
         Command::Check(input) => check(&input),
-        Command::Explain(input) => write(
-            None,
-            Project::open(&input.sources, &Options { analyze: true, ..input.options() })?.explain()?.as_bytes(),
-        ),
+        Command::Explain { input, profile, html, output } => {
+            explain(&input, profile.as_deref(), html, output.as_deref())
+        }
         Command::Run { input, plan, run } => {
             let project = Project::open(&input.sources, &input.options())?;
             input.data.check_names(project.tables().iter().map(|table| table.name.as_str()))?;
@@ -83,11 +82,20 @@ fn write(path: Option<&Path>, bytes: &[u8]) -> Result<()> {
     Ok(out.commit()?)
 }
 
+fn explain(input: &Input, profile: Option<&Path>, html: bool, output: Option<&Path>) -> Result<()> {
+    let project = Project::open(&input.sources, &Options { analyze: true, ..input.options() })?;
+    check_outputs(output.as_slice(), &[&project.inputs(), profile.as_slice()].concat())?;
+    let profile = profile.map(|path| project.read_profile(path)).transpose()?;
+    let html = html || output.and_then(planrun::Format::from_path) == Some(planrun::Format::Html);
+    let picture = if html { project.explain_as_html(profile.as_ref()) } else { project.explain(profile.as_ref()) };
+    write(output, picture?.as_bytes())
+}
+
 /// Checks the plans, and where data is given, every value of the tables that they read.
 fn check(input: &Input) -> Result<()> {
     let options = input.options();
     let project = Project::open(&input.sources, &options)?;
-    project.explain()?;
+    project.explain(None)?;
     if options.has_data() {
         for table in project.tables() {
             planrun_tables::check(&table, &planrun_tables::find(&table, &options.locations)?)?;

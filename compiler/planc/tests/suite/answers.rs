@@ -30,9 +30,11 @@ impl DB for Session {
             return Ok(DBOutput::StatementComplete(0));
         }
         let name = if sql.trim_start().starts_with('{') { "query.json" } else { "query.sql" };
-        let image = Image::from_bytes(&compile(source(name, sql), self.declarations.clone())?.emit(Emit::SharedObject)?)?;
+        let image =
+            Image::from_bytes(&compile(source(name, sql), self.declarations.clone())?.emit(Emit::SharedObject)?)?;
         let plan = image.plan(None)?;
-        let spell = |row: Vec<Value>| row.iter().zip(plan.output()).map(|(value, column)| spelt(value, column.ty)).collect();
+        let spell =
+            |row: Vec<Value>| row.iter().zip(plan.output()).map(|(value, column)| spelt(value, column.ty)).collect();
         let rows = plan.run().data(&self.folder).rows()?.into_iter().map(spell).collect();
         Ok(DBOutput::Rows { types: vec![DefaultColumnType::Any; plan.output().len()], rows })
     }
@@ -70,7 +72,9 @@ fn every_query_has_its_answer() {
             }
         }
     };
-    std::thread::scope(|scope| (0..std::thread::available_parallelism().unwrap().get()).for_each(|_| drop(scope.spawn(work))));
+    std::thread::scope(|scope| {
+        (0..std::thread::available_parallelism().unwrap().get()).for_each(|_| drop(scope.spawn(work)))
+    });
     let failures = failures.into_inner().unwrap();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }

@@ -104,7 +104,13 @@ fn threads_memory_and_cpu_level_do_not_change_the_bytes() {
     let mut rows = String::from("k,label,x\n");
     for row in 0..200_000u64 {
         let key = row * 7919 % 60_001;
-        writeln!(rows, "{key},a label that is long {},{}", key % 1000, (row as f64).sin() * 10f64.powi(row as i32 % 30)).unwrap();
+        writeln!(
+            rows,
+            "{key},a label that is long {},{}",
+            key % 1000,
+            (row as f64).sin() * 10f64.powi(row as i32 % 30)
+        )
+        .unwrap();
     }
     let query = "CREATE TABLE t (k BIGINT, label VARCHAR, x DOUBLE);
         SELECT k % 16 AS bucket, sum(total) AS total, max(label) AS label, sum(n) AS n, var_pop(middle) AS spread
@@ -113,13 +119,16 @@ fn threads_memory_and_cpu_level_do_not_change_the_bytes() {
     folder.ok("planc compile sums.sql");
     folder.ok("planc compile sums.sql -O0 --cpu baseline -o plain.so");
     let expected = folder.ok("planrun sums.so --data . --threads 1");
-    let counted: u64 = expected.lines().skip(1).map(|line| line.split(',').nth(3).unwrap().parse::<u64>().unwrap()).sum();
+    let counted: u64 =
+        expected.lines().skip(1).map(|line| line.split(',').nth(3).unwrap().parse::<u64>().unwrap()).sum();
     assert_eq!(counted, 200_000);
     for way in ["sums.so --threads 7", "sums.so --threads 2 --memory-limit 6MiB", "plain.so"] {
         assert_eq!(folder.ok(&format!("planrun {way} --data .")), expected, "{way}");
     }
     // The run under a limit did spill: it fails where it cannot.
     let mut without_folder = folder.command("planrun");
-    without_folder.args(["sums.so", "--data", ".", "--threads", "2", "--memory-limit", "6MiB"]).env("TMPDIR", "missing");
+    without_folder
+        .args(["sums.so", "--data", ".", "--threads", "2", "--memory-limit", "6MiB"])
+        .env("TMPDIR", "missing");
     assert_eq!(without_folder.output().unwrap().status.code(), Some(4));
 }

@@ -28,7 +28,10 @@ fn concurrent_runs_take_and_give_arrow_batches() {
     std::thread::scope(|scope| {
         for clicks in 1..5 {
             scope.spawn(move || {
-                assert_eq!(run(clicks).unwrap()[0].column(1).as_primitive::<Float64Type>().value(0), 30.0 / clicks as f64);
+                assert_eq!(
+                    run(clicks).unwrap()[0].column(1).as_primitive::<Float64Type>().value(0),
+                    30.0 / clicks as f64
+                );
             });
         }
     });
@@ -55,7 +58,8 @@ fn a_recompiled_image_loads_beside_the_old_one() {
         folder.ok("planc compile number.sql");
         Image::load(folder.path("number.so")).unwrap()
     };
-    let answers = [load(1), load(2)].map(|image| image.plan(None).unwrap().run().param("more", "10").unwrap().rows().unwrap());
+    let answers =
+        [load(1), load(2)].map(|image| image.plan(None).unwrap().run().param("more", "10").unwrap().rows().unwrap());
     assert_eq!(answers, [[[Value::Int(11)]], [[Value::Int(12)]]]);
 }
 

@@ -14,18 +14,24 @@ fn section<'a>(file: &object::File<'a>, name: &str) -> &'a [u8] {
 fn an_image_exports_its_header_alone_and_embeds_its_plan() {
     let bytes = compiled().read("rates.so");
     let file = object::File::parse(&*bytes).unwrap();
-    let exported: Vec<_> = file.dynamic_symbols().filter(|symbol| symbol.is_definition()).map(|symbol| symbol.name().unwrap()).collect();
+    let exported: Vec<_> =
+        file.dynamic_symbols().filter(|symbol| symbol.is_definition()).map(|symbol| symbol.name().unwrap()).collect();
     assert_eq!(exported, ["planc_image_rates"]);
     let manifest = planrun_abi::Manifest::decode(section(&file, planrun_abi::MANIFEST_SECTION)).unwrap();
     assert_eq!(manifest.levels, ["x86-64", "x86-64-v3"]);
-    assert!(std::str::from_utf8(section(&file, planrun_abi::SOURCES_SECTION)).unwrap().contains("spend / clicks AS per_click"));
+    assert!(
+        std::str::from_utf8(section(&file, planrun_abi::SOURCES_SECTION))
+            .unwrap()
+            .contains("spend / clicks AS per_click")
+    );
 }
 
 #[test]
 fn dwarf_points_into_the_plan_file() {
     let bytes = compiled().read("rates.so");
     let file = object::File::parse(&*bytes).unwrap();
-    let dwarf = gimli::Dwarf::load(|id| Ok::<_, ()>(EndianSlice::new(section(&file, id.name()), LittleEndian))).unwrap();
+    let dwarf =
+        gimli::Dwarf::load(|id| Ok::<_, ()>(EndianSlice::new(section(&file, id.name()), LittleEndian))).unwrap();
     let (mut lines, mut variables, mut headers) = (Vec::new(), Vec::new(), dwarf.units());
     while let Some(header) = headers.next().unwrap() {
         let unit = dwarf.unit(header).unwrap();
@@ -36,7 +42,9 @@ fn dwarf_points_into_the_plan_file() {
         }
         let mut entries = unit.entries();
         while let Some(entry) = entries.next_dfs().unwrap() {
-            variables.extend(entry.attr_value(gimli::DW_AT_name).filter(|_| entry.tag() == gimli::DW_TAG_variable).map(text));
+            variables.extend(
+                entry.attr_value(gimli::DW_AT_name).filter(|_| entry.tag() == gimli::DW_TAG_variable).map(text),
+            );
         }
     }
     assert!(lines.contains(&("rates.json", 7)) && lines.contains(&("rates.json", 8)), "{lines:?}");
@@ -60,7 +68,10 @@ fn every_kernel_can_be_unwound_and_a_failing_one_has_an_exception_table() {
     let kernels: Vec<_> = file.symbols().filter(|symbol| symbol.name().unwrap().starts_with("plan_rates_")).collect();
     assert!(kernels.len() >= 4 && kernels.iter().all(|kernel| starts.contains(&kernel.address())));
     let table = file.section_by_name(".gcc_except_table").unwrap();
-    assert!(!tables.is_empty() && tables.iter().all(|address| (table.address()..table.address() + table.size()).contains(address)));
+    assert!(
+        !tables.is_empty()
+            && tables.iter().all(|address| (table.address()..table.address() + table.size()).contains(address))
+    );
 }
 
 #[test]
@@ -94,7 +105,8 @@ fn a_truncated_altered_or_foreign_image_is_refused() {
         folder.fails("planrun short.so --data .", 1, &["short.so"]);
     }
     let mut altered = bytes.clone();
-    altered[object::File::parse(&*bytes).unwrap().section_by_name(".text").unwrap().file_range().unwrap().0 as usize] ^= 1;
+    altered
+        [object::File::parse(&*bytes).unwrap().section_by_name(".text").unwrap().file_range().unwrap().0 as usize] ^= 1;
     folder.write("altered.so", altered);
     folder.fails("planrun altered.so --data .", 1, &["checksum"]);
     folder.write("other.c", "int other;\n");

@@ -8,6 +8,7 @@ mod embedding;
 mod images;
 mod memory;
 mod products;
+mod profiles;
 mod reports;
 mod substrait;
 mod support;

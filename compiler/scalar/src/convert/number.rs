@@ -121,9 +121,14 @@ pub(super) fn float<'c>(fields: &Fields<'_, 'c>, ty: SqlType) -> Converted<'c> {
     let mut value = code.bitcast(code.fdiv(code.to_float(digits, float), code.to_float(unit, float)), bits);
     let mut is_right = fields.is(digits, Int::ULE, 1 << exact_bits);
     if ty == SqlType::Double {
-        let long = long_double(fields, digits, places);
-        value = code.select(is_right, value, long.value);
-        is_right = code.or(is_right, long.valid);
+        // Most columns have no number with more digits than a double holds exactly.
+        let (best, right) = (code.variable(value), code.variable(is_right));
+        code.when(code.not(is_right), || {
+            let long = long_double(fields, digits, places);
+            best.set(code, long.value);
+            right.set(code, long.valid);
+        });
+        (value, is_right) = (best.get(code), right.get(code));
     }
     let sign = fields.shl(code.zext(number.negative, bits), (float.bits() - 1).into());
     Converted { value: code.bitcast(code.or(value, sign), float), valid: fields.every(&[number.valid, fits, is_right]) }

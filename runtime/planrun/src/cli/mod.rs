@@ -62,7 +62,10 @@ pub fn run(plan: &Plan, data: &DataOptions, options: &RunOptions, origins: &[&Pa
     let files = inputs.files();
     let tables = files.iter().flat_map(|files| files.paths().chain(files.folders()));
     let read: Vec<_> = origins.iter().copied().chain(tables).collect();
-    check_outputs(&[path, options.depfile.as_deref()].into_iter().flatten().collect::<Vec<_>>(), &read)?;
+    check_outputs(
+        &[path, options.depfile.as_deref(), options.profile.as_deref()].into_iter().flatten().collect::<Vec<_>>(),
+        &read,
+    )?;
     let rules = options.depfile.as_deref().map(|rules| depfile(rules, path, &read)).transpose()?;
     let named = options
         .format
@@ -77,7 +80,15 @@ pub fn run(plan: &Plan, data: &DataOptions, options: &RunOptions, origins: &[&Pa
     }
     // A result on the same terminal would run into the bar.
     let shows_bar = !out.is_terminal();
-    progress::while_showing(shows_bar, &progress, || run.write_from(&inputs, format, out))?;
+    let write =
+        |run: &crate::Run| progress::while_showing(shows_bar, &progress, || run.write_from(&inputs, format, out));
+    match options.profile.as_deref().map(Destination::file).transpose()? {
+        Some(mut file) => {
+            file.put(run.profile(write)?.1.to_json().as_bytes())?;
+            file.commit()?;
+        }
+        None => write(&run)?,
+    }
     rules.map_or(Ok(()), Destination::commit)?;
     if options.verbose {
         progress::list_files(&progress);

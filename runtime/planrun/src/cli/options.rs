@@ -48,6 +48,9 @@ pub struct RunOptions {
     /// Write a rule for make or ninja that lists what the output was made from
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, requires = "output")]
     pub depfile: Option<PathBuf>,
+    /// Write each operator's rows, time and memory, for `planc explain` and `planc compile`
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub profile: Option<PathBuf>,
     /// List the rows read from each file, on standard error
     #[arg(short, long)]
     pub verbose: bool,

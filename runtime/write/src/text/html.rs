@@ -26,7 +26,7 @@ impl Html {
         Self { title: title.to_owned() }
     }
 
-    fn element(&self, out: &mut Vec<u8>, open: &str, text: &str, close: &str) {
+    pub fn element(&self, out: &mut Vec<u8>, open: &str, text: &str, close: &str) {
         out.extend_from_slice(open.as_bytes());
         self.text(out, text);
         out.extend_from_slice(close.as_bytes());
