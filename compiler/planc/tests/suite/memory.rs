@@ -25,7 +25,7 @@ fn check(folder: &Folder, name: &str, text: &str) {
     folder.write(name, text);
     folder.ok(&format!("planc compile {name} -o query.so --schema schema.sql -O0"));
     // Arrow output shows where chunks were cut.
-    let line = |file: &str, flags: &str| format!("planrun query.so -o {file}.arrow {flags}");
+    let line = |file: &str, flags: &str| format!("planrun query.so --data data -o {file}.arrow {flags}");
     folder.ok(&line("roomy", ""));
     folder.ok(&line("tight", TIGHT));
     assert!(folder.read("roomy.arrow") == folder.read("tight.arrow"), "the bytes differ: {text}");
@@ -119,5 +119,5 @@ fn what_cannot_fit_names_its_operator() {
     folder.write("query.sql", "SELECT string_agg(note || note, note) FROM facts");
     folder.ok("planc compile query.sql --schema schema.sql -O0");
     let words = ["out of memory: the aggregation at query.sql:1:", "raise --memory-limit"];
-    folder.fails(&format!("planrun query.so {TIGHT}"), 4, &words);
+    folder.fails(&format!("planrun query.so --data data {TIGHT}"), 4, &words);
 }
