@@ -1,6 +1,6 @@
 //! The state of each aggregate function. All of it starts as zeros.
 
-use planc_plan::{AggregateCall, AggregateFunction, Expr, Facts, Moment, Result, SortKey, Span};
+use planc_plan::{AggregateCall, AggregateFunction, Expr, ExprKind, Facts, Moment, Result, SortKey, Span};
 use planrun_abi::{Collection, FloatSum, Physical, RowLayout, Sketch, SqlType, Str};
 
 use crate::OrderKey;
@@ -54,7 +54,7 @@ pub enum Method {
     Collected(Collected),
 }
 
-/// The offsets of a count and of [`FloatSum`]s. A variance has one sum for both `x` and `y`.
+/// The offsets of a count and of sums. A variance has one sum for both `x` and `y`.
 #[derive(Clone, Copy, Debug)]
 pub struct Moments {
     /// The rows.
@@ -65,6 +65,8 @@ pub struct Moments {
     pub y: usize,
     /// The sum of their products.
     pub products: usize,
+    /// Whether the values are integers of at most 32 bits, whose sums are 128-bit integers and not [`FloatSum`]s.
+    pub is_integral: bool,
     /// Whether it divides by one less than the count.
     pub is_sample: bool,
 }
@@ -150,9 +152,14 @@ impl Accumulator {
                 (Method::First(keys.map(|key| ordered_field(layout, key)).collect()), Facts::of(call.ty, true))
             }
             AggregateFunction::Moment(moment) => {
-                let [x, products] = [(); 2].map(|()| layout.bytes(size_of::<FloatSum>()));
-                let y = if args.len() == 1 { x } else { layout.bytes(size_of::<FloatSum>()) };
-                let moments = Moments { count: layout.bytes(8), x, y, products, is_sample: moment == Moment::Sample };
+                let is_small = |expr: &Expr| expr.ty.is_integer() && expr.ty != SqlType::BigInt;
+                let is_integral =
+                    call.args.iter().all(|arg| matches!(&arg.kind, ExprKind::Cast(from) if is_small(from)));
+                let size = if is_integral { size_of::<i128>() } else { size_of::<FloatSum>() };
+                let [x, products] = [(); 2].map(|()| layout.bytes(size));
+                let y = if args.len() == 1 { x } else { layout.bytes(size) };
+                let (count, is_sample) = (layout.bytes(8), moment == Moment::Sample);
+                let moments = Moments { count, x, y, products, is_integral, is_sample };
                 (Method::Moments(moments), Facts::of(call.ty, true))
             }
             AggregateFunction::QuantileCont

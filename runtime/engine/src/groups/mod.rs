@@ -35,7 +35,7 @@ use crate::worker::Worker;
 
 /// The groups that a worker's table holds at first: few enough for the cache nearest but one.
 const CACHED_GROUPS: usize = 16 << 10;
-/// It holds as many again for each so many bytes of a row, since a second row for a key costs more the wider it is.
+/// It holds more where a row has more bytes than this, since a second row for a key costs more the wider it is.
 const NARROW_ROW: usize = 32;
 /// The groups that it may grow to hold.
 const MOST_GROUPS: usize = 4 << 20;
@@ -150,7 +150,7 @@ impl Collector for Grouping<'_> {
         Local {
             memory: GroupMemory::new(&self.account, self.state.layout.width),
             directory: None,
-            capacity: CACHED_GROUPS * self.state.layout.width.div_ceil(NARROW_ROW).min(16),
+            capacity: CACHED_GROUPS * self.state.layout.width.div_ceil(NARROW_ROW).min(4).pow(2),
             restarted: false,
             sample: Default::default(),
             cache: CodeCache::default(),
