@@ -184,7 +184,7 @@ impl<'a> Lowering<'a> {
         let outputs: Vec<_> = actions.iter().filter_map(Action::output).collect();
         let vectors = inputs.iter().copied().chain(outputs.iter().map(|(slot, _)| *slot)).collect();
         let kernel = self.kernel(role, stream.heat, Body::Loop(Loop { vectors, columns, actions }));
-        Ok(Call { kernel, inputs, outputs, scalars })
+        Ok(Call { kernel, inputs, outputs, scalars, suits_dictionary: false })
     }
 
     /// A call that writes one term to a new slot, and that the runtime may therefore run on a dictionary.
@@ -204,7 +204,8 @@ impl<'a> Lowering<'a> {
             };
             self.coded.insert(slot, facts);
         }
-        self.call(role, stream, vec![Action::Output { slot, nullable, value }])
+        let call = self.call(role, stream, vec![Action::Output { slot, nullable, value }])?;
+        Ok(Call { suits_dictionary: view.is_some(), ..call })
     }
 
     /// The value of an expression without columns.

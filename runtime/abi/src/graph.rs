@@ -89,6 +89,8 @@ pub struct Call {
     pub outputs: Vec<(SlotId, bool)>,
     /// The scalar sub-plans it reads.
     pub scalars: Vec<ScalarId>,
+    /// Whether it may run on the entries of its only input's dictionary, which need not have passed earlier filters.
+    pub suits_dictionary: bool,
 }
 
 /// A value that is the same for a whole run.
@@ -228,7 +230,7 @@ pub struct Stage {
 pub enum Step {
     /// Nothing: pipelines meet here.
     Pass,
-    /// Fills slots. With one input that is coded, it may run on the dictionary instead.
+    /// Fills slots.
     Compute(Call),
     /// Drops the rows that fail any gate. They are tried in whichever order drops rows soonest.
     Gates(Vec<Gate>),

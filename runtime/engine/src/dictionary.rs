@@ -23,8 +23,10 @@ const ENTRIES_PER_ROW_SEEN: usize = 4;
 impl Worker<'_> {
     /// Runs a kernel that has no effect but its outputs.
     pub fn compute(&mut self, call: &Call) -> Result<()> {
-        let (&[input], &[(output, _)]) = (&call.inputs[..], &call.outputs[..]) else { return self.call(call) };
-        let rows = self.batch.rows();
+        if !call.suits_dictionary {
+            return self.call(call);
+        }
+        let (input, output, rows) = (call.inputs[0], call.output(), self.batch.rows());
         let Some((source, _)) = self.batch.load(input)?.coded() else { return self.call(call) };
         let memo = &mut self.memos[call.kernel.index()];
         if memo.source != source.id() {

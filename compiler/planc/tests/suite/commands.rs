@@ -100,6 +100,18 @@ fn a_newcomer_needs_no_declarations() {
 }
 
 #[test]
+fn a_guard_holds_although_the_dictionary_has_the_value_it_drops() {
+    let guarded = "SELECT 12 // x AS share FROM t WHERE x > 0";
+    let query = format!(
+        "CREATE TABLE t (x INTEGER); SELECT sum(share) AS total FROM ({guarded} UNION ALL {guarded} LIMIT 999)"
+    );
+    let folder =
+        Folder::with(&[("t.sql", "SELECT CAST(n % 4 AS INTEGER) AS x FROM range(400) t(n)"), ("shares.sql", &query)]);
+    folder.ok("planc run t.sql -o t.parquet");
+    assert_eq!(folder.ok("planc run shares.sql --table t=t.parquet"), "total\n4400\n");
+}
+
+#[test]
 fn threads_memory_and_cpu_level_do_not_change_the_bytes() {
     let mut rows = String::from("k,label,x\n");
     for row in 0..200_000u64 {
