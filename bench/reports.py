@@ -42,7 +42,9 @@ def measure(bench: Bench) -> None:
         bench.planc("analyze", *engines.table_flags(tables), "-o", statistics)
         engines.heading(f"Report on {title}")
         ratios = []
-        for source in sorted((Path(__file__).parent / "reports").glob(f"*{bench.only}*.sql")):
+        for source in sorted((Path(__file__).parent / "reports").glob("*.sql")):
+            if bench.only not in source.stem:
+                continue
             sql = source.read_text()
             read = [table for table in tables if re.search(rf"\b{table.name}\b", sql)]
             ratios.append(engines.query(bench, source.stem.replace("_", " "), sql, read, "--stats", statistics))
